@@ -1,0 +1,1 @@
+"""What a score means, and how it is learned."""

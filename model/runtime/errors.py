@@ -1,0 +1,14 @@
+"""The one kind of error that is shown to users without a traceback."""
+
+from pydantic import ValidationError
+
+
+class UserError(Exception):
+    """Something the user can mend. The message is one sentence that says how."""
+
+
+def first_problem(error: ValidationError) -> str:
+    """Name the first invalid field without echoing its value, which may be private."""
+    problem = error.errors()[0]
+    place = ".".join(str(part) for part in problem["loc"])
+    return f"{place}: {problem['msg']}" if place else problem["msg"]

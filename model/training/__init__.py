@@ -1,0 +1,1 @@
+"""From conversations files to a trained, calibrated checkpoint."""
