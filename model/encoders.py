@@ -1,0 +1,85 @@
+"""Word vectors for the capsule: a static table, or a BERT-style transformer.
+
+Shapes: N turns, T tokens, W the encoder's width.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from chat_capsule.model.runtime.network_config import EncoderConfig
+from chat_capsule.model.runtime.tokenizer import MAX_TOKENS
+
+_DROPOUT = 0.1
+
+
+def token_mask(lengths: Tensor, tokens: int) -> Tensor:
+    return torch.arange(tokens, device=lengths.device) < lengths[:, None]  # (N, T)
+
+
+class StaticTable(nn.Module):
+    """One vector per token, whatever its neighbours, as in the paper."""
+
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__()
+        self.words = nn.Embedding(config.vocabulary_size, config.width)
+        nn.init.normal_(self.words.weight, std=0.1)
+
+    def forward(self, token_ids: Tensor, lengths: Tensor) -> Tensor:
+        vectors: Tensor = self.words(token_ids)
+        return vectors  # (N, T, W)
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+
+    def forward(self, packed: Tensor, lengths: Tensor) -> Tensor:
+        query, key, value = packed.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        mask = token_mask(lengths, packed.shape[1])[:, None, None]  # (N, 1, 1, T)
+        attended = functional.scaled_dot_product_attention(query, key, value, mask)
+        return attended.transpose(1, 2).flatten(2)  # (N, T, W)
+
+
+class TransformerLayer(nn.Module):
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__()
+        self.query_key_value = nn.Linear(config.width, 3 * config.width)
+        self.attention = SelfAttention(config.attention_heads)
+        self.mix = nn.Linear(config.width, config.width)
+        self.attention_norm = nn.LayerNorm(config.width, config.norm_epsilon)
+        self.expand = nn.Linear(config.width, config.feed_forward)
+        self.contract = nn.Linear(config.feed_forward, config.width)
+        self.output_norm = nn.LayerNorm(config.width, config.norm_epsilon)
+        self.dropout = nn.Dropout(_DROPOUT)
+
+    def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        attended = self.mix(self.attention(self.query_key_value(vectors), lengths))
+        vectors = self.attention_norm(vectors + self.dropout(attended))
+        fed = self.contract(functional.gelu(self.expand(vectors)))
+        vectors = self.output_norm(vectors + self.dropout(fed))
+        return vectors  # (N, T, W)
+
+
+class Transformer(nn.Module):
+    """Each token's vector depends on the rest of its message."""
+
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__()
+        self.words = nn.Embedding(config.vocabulary_size, config.width)
+        self.positions = nn.Parameter(torch.zeros(MAX_TOKENS, config.width))
+        self.norm = nn.LayerNorm(config.width, config.norm_epsilon)
+        self.dropout = nn.Dropout(_DROPOUT)
+        self.layers = nn.ModuleList(TransformerLayer(config) for _ in range(config.layers))
+
+    def forward(self, token_ids: Tensor, lengths: Tensor) -> Tensor:
+        vectors: Tensor = self.words(token_ids) + self.positions[: token_ids.shape[1]]
+        vectors = self.dropout(self.norm(vectors))
+        for layer in self.layers:
+            vectors = layer(vectors, lengths)
+        return vectors  # (N, T, W)
+
+
+def build_encoder(config: EncoderConfig) -> StaticTable | Transformer:
+    return Transformer(config) if config.layers else StaticTable(config)

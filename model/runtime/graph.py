@@ -1,0 +1,94 @@
+"""Feeds one batch of turns to the step graph, and reads its outputs."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from chat_capsule.model.runtime.bundle import Bundle
+from chat_capsule.model.runtime.labels import LABELS, NOT_SURE, SPEAKERS, Speaker
+from chat_capsule.model.runtime.results import Prediction, TurnScore
+from chat_capsule.model.runtime.sessions import CudaUnavailableError, Provider, open_cpu, open_cuda
+from chat_capsule.model.runtime.tokenizer import Tokens
+
+INPUTS = ("token_ids", "lengths", "speakers")
+OUTPUTS = (*LABELS, "attention")
+
+# A CPU batch should stay in the core's cache; a GPU wants all it can get.
+_BATCH_TOKENS = {"cpu": 512, "cuda": 32768}
+
+
+class Step(NamedTuple):
+    state: bytes
+    speaker: Speaker
+    tokens: Tokens
+
+
+class StepGraph:
+    def __init__(self, bundle: Bundle, provider: Provider) -> None:
+        self.provider = provider
+        self._session = open_cuda(bundle) if provider == "cuda" else open_cpu(bundle)
+        self._threshold = bundle.threshold
+        state = bundle.manifest.state
+        edges = pairwise(accumulate(state.values(), initial=0))
+        self._columns = {name: slice(*edge) for name, edge in zip(state, edges, strict=True)}
+        self._outputs = [*OUTPUTS, *(f"next_{name}" for name in state)]
+        self.initial_state = np.zeros(sum(state.values()), "<f4").tobytes()
+        if provider == "cuda":
+            self._try_cuda()
+
+    def _try_cuda(self) -> None:
+        """A card that is too old, or a missing library, shows only when a kernel runs."""
+        try:
+            self.run([Step(self.initial_state, "customer", Tokens([0, 0], True))])
+        except Exception as error:
+            raise CudaUnavailableError(str(error).splitlines()[0]) from error
+
+    def batches(self, steps: Mapping[int, Step]) -> list[list[int]]:
+        """Group the keys of `steps` by length.
+
+        The CPU never pads: padding reorders sums, and int8 rounding would magnify that until a
+        message's scores depended on its batch mates.
+        """
+        may_pad, limit = self.provider == "cuda", _BATCH_TOKENS[self.provider]
+        batches: list[list[int]] = []
+        width = 0
+        for length, key in sorted(((len(s.tokens.ids), k) for k, s in steps.items()), reverse=True):
+            if batches and (may_pad or length == width) and (len(batches[-1]) + 1) * width <= limit:
+                batches[-1].append(key)
+            else:
+                batches.append([key])
+                width = length
+        return batches
+
+    def run(self, steps: Sequence[Step]) -> list[tuple[bytes, TurnScore]]:
+        lengths = [len(step.tokens.ids) for step in steps]
+        token_ids = np.zeros((len(steps), max(lengths)), np.int64)
+        for row, step in enumerate(steps):
+            token_ids[row, : lengths[row]] = step.tokens.ids
+        speakers = [SPEAKERS.index(step.speaker) for step in steps]
+        states = np.frombuffer(b"".join([s.state for s in steps]), "<f4").reshape(len(steps), -1)
+        turn = (token_ids, np.array(lengths, np.int32), np.array(speakers, np.int64))
+        feed = {name: states[:, columns] for name, columns in self._columns.items()}
+        outputs = self._session.run(self._outputs, feed | dict(zip(INPUTS, turn, strict=True)))
+        next_states = np.concatenate(outputs[len(OUTPUTS) :], axis=1, dtype="<f4")
+        rows = zip(*[output.tolist() for output in outputs[: len(OUTPUTS)]], strict=True)
+        return [
+            (state.tobytes(), self._read(step, row))
+            for step, state, row in zip(steps, next_states, rows, strict=True)
+        ]
+
+    def _read(self, step: Step, row: Sequence[list[float]]) -> TurnScore:
+        emotion, intent, satisfaction, curve = map(_predict, LABELS.values(), row)
+        angry = step.tokens.readable and emotion.probabilities["anger"] >= self._threshold
+        if angry or not step.tokens.readable:
+            emotion = Prediction("anger" if angry else NOT_SURE, emotion.probabilities)
+        attention = tuple(row[-1][: len(step.tokens.ids)])
+        flagged = angry and step.speaker == "customer"
+        return TurnScore(emotion, intent, satisfaction, curve, flagged, attention)
+
+
+def _predict(labels: Sequence[str], probabilities: list[float]) -> Prediction:
+    best = labels[probabilities.index(max(probabilities))]
+    return Prediction(best, dict(zip(labels, probabilities, strict=True)))

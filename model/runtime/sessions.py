@@ -1,0 +1,69 @@
+"""Opens a bundle's graph in ONNX Runtime, on the CPU or on CUDA."""
+
+import ctypes
+import io
+import sys
+from contextlib import redirect_stdout
+from typing import Literal
+
+import onnxruntime
+
+from chat_capsule.model.runtime.bundle import GRAPHS, Bundle, unusable
+
+Provider = Literal["cpu", "cuda"]
+
+_CUDA = "CUDAExecutionProvider"
+_FATAL_ONLY = 4
+
+
+class CudaUnavailableError(Exception):
+    """Says which part of CUDA is missing."""
+
+
+def session_options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    # A step is too small to share between threads. The scorer runs whole batches side by side.
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    # Shapes change with every message, so remembered layouts would only pile up.
+    options.enable_mem_pattern = False
+    # Failures arrive as exceptions; the log would say each twice.
+    options.log_severity_level = _FATAL_ONLY
+    return options
+
+
+def open_cpu(bundle: Bundle) -> onnxruntime.InferenceSession:
+    try:
+        return onnxruntime.InferenceSession(
+            bundle.path / GRAPHS["cpu"],
+            session_options(),
+            providers=["CPUExecutionProvider"],
+            enable_fallback=False,
+        )
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise unusable(bundle.path, f"ONNX Runtime refuses its graph: {error}") from error
+
+
+def open_cuda(bundle: Bundle) -> onnxruntime.InferenceSession:
+    if _CUDA not in onnxruntime.get_available_providers():
+        raise CudaUnavailableError("this build of ONNX Runtime has no CUDA provider")
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError as error:
+        raise CudaUnavailableError("no NVIDIA driver is installed") from error
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+    # ONNX Runtime prints its complaints, and standard output belongs to `score --json`.
+    with redirect_stdout(io.StringIO()):
+        try:
+            onnxruntime.preload_dlls()
+            session = onnxruntime.InferenceSession(
+                bundle.path / GRAPHS["cuda"],
+                session_options(),
+                providers=[_CUDA],
+                enable_fallback=False,
+            )
+        except Exception as error:
+            raise CudaUnavailableError(str(error).splitlines()[0]) from error
+    if _CUDA not in session.get_providers():
+        raise CudaUnavailableError("the CUDA or cuDNN libraries did not load")
+    return session
