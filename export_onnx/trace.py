@@ -6,6 +6,7 @@ import warnings
 
 import onnx
 import torch
+from onnxscript import ir, optimizer
 from torch import Tensor, nn
 
 from chat_capsule.model.capsule import ChatCapsule, State
@@ -63,8 +64,9 @@ class _FusedGRU(nn.Module):
 
 
 def _reorder(gates: Tensor) -> Tensor:
-    reset, update, new = gates.chunk(3)
-    return torch.cat([update, reset, new])[None]
+    """torch stacks the reset, update and new gates; ONNX wants the update gate first."""
+    size = len(gates) // 3
+    return torch.cat([gates[size : 2 * size], gates[:size], gates[2 * size :]])[None]
 
 
 class _Step(nn.Module):
@@ -101,12 +103,19 @@ def trace_step(network: ChatCapsule) -> onnx.ModelProto:
             output_names=[*OUTPUTS, *(f"next_{name}" for name in State._fields)],
             dynamic_shapes=(batch | tokens, batch, batch, State(*[batch] * 5)),  # type: ignore[list-item]
             opset_version=OPSET,
-            # Folding would rename weights. ONNX Runtime folds when it loads the graph.
             optimize=False,
             verbose=False,
         )
     assert program is not None
+    optimizer.fold_constants(program.model, onnx_shape_inference=True, should_fold=_spare_weights)
+    optimizer.remove_unused_nodes(program.model)
     return _without_provenance(program.model_proto)
+
+
+def _spare_weights(node: ir.Node) -> bool | None:
+    """Folding a weight would rename it. ONNX Runtime folds the rest when it loads the graph."""
+    names = [value.name or "" for value in node.inputs if value is not None]
+    return False if any(name.startswith(PREFIX) for name in names) else None
 
 
 def _without_provenance(model: onnx.ModelProto) -> onnx.ModelProto:

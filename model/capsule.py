@@ -189,7 +189,8 @@ class ChatCapsule(nn.Module):
 
     def forward(self, reading: Reading, present: Tensor) -> dict[str, Tensor]:
         """Whole dialogs. `present` (B, L) marks where the N turns lie; logits are (N, labels)."""
-        places = present.nonzero(as_tuple=True)
+        # Found where `present` lies, which spares a wait for the GPU.
+        places = tuple(present.nonzero().T.to(reading.r_u.device, non_blocking=True))
         turns = reading.dialog_input.new_zeros(*present.shape, reading.dialog_input.shape[-1])
         hidden = self.dialog_lstm(turns.index_put(places, reading.dialog_input))  # (B, L, D)
         before = functional.pad(hidden, (0, 0, 1, -1))

@@ -4,6 +4,7 @@ import ctypes
 import io
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Literal
 
 import onnxruntime
@@ -20,7 +21,7 @@ class CudaUnavailableError(Exception):
     """Says which part of CUDA is missing."""
 
 
-def session_options() -> onnxruntime.SessionOptions:
+def open_session(graph: Path | bytes, provider: Provider) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # A step is too small to share between threads. The scorer runs whole batches side by side.
     options.intra_op_num_threads = 1
@@ -29,17 +30,19 @@ def session_options() -> onnxruntime.SessionOptions:
     options.enable_mem_pattern = False
     # Failures arrive as exceptions; the log would say each twice.
     options.log_severity_level = _FATAL_ONLY
-    return options
+    return onnxruntime.InferenceSession(
+        graph,
+        options,
+        providers=[_CUDA if provider == "cuda" else "CPUExecutionProvider"],
+        enable_fallback=False,
+        # On the CPU, the fused operator is ten times slower than the two that it replaces.
+        disabled_optimizers=["SkipLayerNormFusion"] if provider == "cpu" else [],
+    )
 
 
 def open_cpu(bundle: Bundle) -> onnxruntime.InferenceSession:
     try:
-        return onnxruntime.InferenceSession(
-            bundle.path / GRAPHS["cpu"],
-            session_options(),
-            providers=["CPUExecutionProvider"],
-            enable_fallback=False,
-        )
+        return open_session(bundle.path / GRAPHS["cpu"], "cpu")
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise unusable(bundle.path, f"ONNX Runtime refuses its graph: {error}") from error
 
@@ -56,12 +59,7 @@ def open_cuda(bundle: Bundle) -> onnxruntime.InferenceSession:
     with redirect_stdout(io.StringIO()):
         try:
             onnxruntime.preload_dlls()
-            session = onnxruntime.InferenceSession(
-                bundle.path / GRAPHS["cuda"],
-                session_options(),
-                providers=[_CUDA],
-                enable_fallback=False,
-            )
+            session = open_session(bundle.path / GRAPHS["cuda"], "cuda")
         except Exception as error:
             raise CudaUnavailableError(str(error).splitlines()[0]) from error
     if _CUDA not in session.get_providers():

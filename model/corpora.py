@@ -1,0 +1,108 @@
+"""Loads labelled conversations, checks their labels, and holds some out."""
+
+import csv
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from chat_capsule.model.runtime.conversations import Conversation, read_numbered
+from chat_capsule.model.runtime.errors import UserError, first_problem
+from chat_capsule.model.runtime.labels import DIALOG_HEADS, EMOTIONS, LABELS, TURN_HEADS
+from chat_capsule.model.training.recipe import CorpusRecipe, Recipe
+
+# Emotions for turns of files that we may not rewrite, by corpus, conversation id and turn.
+ExtraLabels = Mapping[tuple[str, str], Mapping[int, str]]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    recipe: CorpusRecipe
+    training: list[Conversation]
+    held_out: list[Conversation]
+
+    @property
+    def source_labels(self) -> tuple[str, ...]:
+        """An outside corpus's own labels, which get a head of their own during training."""
+        turns = (turn for conversation in self.training for turn in conversation.turns)
+        return tuple(sorted({label for turn in turns for label in turn.source_labels or ()}))
+
+
+class _ExtraLabel(BaseModel):
+    corpus: str
+    id: str
+    turn: int
+    emotion: Literal[*EMOTIONS]  # type: ignore[valid-type]
+
+
+def read_labelled(path: Path) -> Iterator[Conversation]:
+    """Stream a conversations file, refusing a label that the model does not have."""
+    for line, conversation in read_numbered(path):
+        for head, label in labels_of(conversation):
+            if label not in LABELS[head]:
+                raise UserError(
+                    f"{path}, line {line} has the unknown {head} {label!r}; "
+                    f"use one of {', '.join(LABELS[head])}."
+                )
+        yield conversation
+
+
+def labels_of(conversation: Conversation) -> list[tuple[str, str]]:
+    holders = [(conversation, DIALOG_HEADS), *((turn, TURN_HEADS) for turn in conversation.turns)]
+    pairs = [(head, getattr(holder, head)) for holder, heads in holders for head in heads]
+    return [(head, label) for head, label in pairs if label is not None]
+
+
+def read_extra_labels(path: Path) -> ExtraLabels:
+    labels: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            for row in (reader := csv.DictReader(file)):
+                label = _ExtraLabel.model_validate(row)
+                labels[label.corpus, label.id][label.turn] = label.emotion
+    except ValidationError as error:
+        raise UserError(
+            f"{path}, line {reader.line_num} is not corpus,id,turn,emotion "
+            f"({first_problem(error)}); mend that line."
+        ) from error
+    except (OSError, ValueError, csv.Error) as error:
+        raise UserError(f"Cannot read {path} ({error}); save it as UTF-8 CSV.") from error
+    return labels
+
+
+def load_corpora(paths: Iterable[Path], recipe: Recipe, extra: ExtraLabels) -> list[Corpus]:
+    """Files with the same name, apart from extensions, are one corpus."""
+    corpora: dict[str, Corpus] = {}
+    for path in sorted(paths, key=lambda each: each.name):
+        name = path.name.partition(".")[0]
+        corpus = corpora.setdefault(name, Corpus(name, recipe.corpus(name), [], []))
+        for conversation in read_labelled(path):
+            held_out = _is_held_out(conversation, corpus.recipe.held_out)
+            labelled = _with_emotions(conversation, extra.get((name, conversation.id), {}))
+            parts = _turn_by_turn(labelled) if corpus.recipe.separate_turns else [labelled]
+            (corpus.held_out if held_out else corpus.training).extend(parts)
+    return list(corpora.values())
+
+
+def _is_held_out(conversation: Conversation, share: float) -> bool:
+    """Decided by the text, so that copies fall on one side whatever the seed or the order."""
+    return zlib.crc32(conversation.turns[0].text.encode()) < share * 2**32
+
+
+def _with_emotions(conversation: Conversation, emotions: Mapping[int, str]) -> Conversation:
+    if not emotions:
+        return conversation
+    turns = tuple(
+        turn.model_copy(update={"emotion": emotions.get(index, turn.emotion)})
+        for index, turn in enumerate(conversation.turns)
+    )
+    return conversation.model_copy(update={"turns": turns})
+
+
+def _turn_by_turn(conversation: Conversation) -> list[Conversation]:
+    return [Conversation(id=conversation.id, turns=(turn,)) for turn in conversation.turns]

@@ -1,0 +1,66 @@
+"""Conversations as the trainer sees them: turns that each carry their own targets."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from chat_capsule.model.runtime.conversations import Conversation
+from chat_capsule.model.runtime.labels import DIALOG_HEADS, MOOD, TURN_HEADS, Speaker
+
+
+class Example(NamedTuple):
+    """One turn. A head that is missing from `labels` learns nothing from it."""
+
+    speaker: Speaker
+    text: str
+    labels: Mapping[str, str]
+    # The corpus's name, and which of its own labels hold.
+    source: tuple[str, tuple[str, ...]] | None = None
+    # Whether some tokens are to be swapped for near neighbours.
+    blurred: bool = False
+
+
+Dialog = list[Example]
+
+
+def to_dialog(conversation: Conversation, corpus: str) -> Dialog:
+    dialog = [
+        Example(
+            turn.speaker,
+            turn.text,
+            {head: label for head in TURN_HEADS if (label := getattr(turn, head))},
+            None if turn.source_labels is None else (corpus, turn.source_labels),
+        )
+        for turn in conversation.turns
+    ]
+    if conversation.curve:
+        dialog = with_curves_so_far(dialog)
+    final = {head: label for head in DIALOG_HEADS if (label := getattr(conversation, head))}
+    dialog[-1] = dialog[-1]._replace(labels={**dialog[-1].labels, **final})
+    return dialog
+
+
+def with_curves_so_far(dialog: Dialog) -> Dialog:
+    """Label each turn with the curve that the emotions up to it spell out, where that is clear."""
+    moods: list[int] = []
+    labelled = []
+    for index, turn in enumerate(dialog):
+        if turn.speaker == "customer":
+            if "emotion" not in turn.labels:
+                return labelled + dialog[index:]
+            moods.append(MOOD[turn.labels["emotion"]])
+        curve = curve_of(moods)
+        labelled.append(turn._replace(labels={**turn.labels, "curve": curve}) if curve else turn)
+    return labelled
+
+
+def curve_of(moods: Sequence[int]) -> str | None:
+    if not moods:
+        return None
+    first, last = moods[0], moods[-1]
+    dips, rises = min(moods) < min(first, last), max(moods) > max(first, last)
+    if dips:
+        return None if rises else "concave"
+    if rises:
+        # A plain answer between two complaints is often no real rise.
+        return "convex" if max(moods) > 0 else None
+    return "still" if first == last else "up" if last > first else "down"

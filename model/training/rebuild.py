@@ -1,0 +1,20 @@
+"""Recovers the torch network from a bundle's graph."""
+
+import onnx
+import torch
+from onnx import numpy_helper
+
+from chat_capsule.model.capsule import ChatCapsule
+from chat_capsule.model.runtime.bundle import GRAPHS, Bundle
+
+
+def rebuild(bundle: Bundle) -> ChatCapsule:
+    graph = onnx.load(bundle.path / GRAPHS["cpu"]).graph
+    tensors = {each.name: torch.tensor(numpy_helper.to_array(each)) for each in graph.initializer}
+    weights = {}
+    for name, stored in bundle.manifest.parameters.items():
+        values = tensors[stored.values] * (tensors[stored.scales] if stored.scales else 1)
+        weights[name] = values.T if stored.transposed else values
+    network = ChatCapsule(bundle.manifest.network)
+    network.load_state_dict(weights)
+    return network.eval()

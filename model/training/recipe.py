@@ -1,0 +1,68 @@
+"""Every choice of a training run, read from a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+
+from chat_capsule.model.runtime.errors import UserError, first_problem
+from chat_capsule.model.runtime.network_config import CapsuleConfig, Frozen
+
+RECIPES = Path(__file__).parent / "recipes"
+FROM_SCRATCH = RECIPES / "from-scratch.toml"
+FINE_TUNE = RECIPES / "fine-tune.toml"
+
+SHIPPED = "shipped"
+STATIC = "static"
+
+
+class CorpusRecipe(Frozen):
+    # How often a conversation is seen per epoch; a fraction samples.
+    repeats: PositiveFloat = 1
+    held_out: float = Field(0.1, ge=0, lt=1)
+    # Whether its held-out part is enough like real traffic to calibrate on.
+    calibrates: bool = True
+    # For threads whose speakers are unknown: each turn becomes a conversation.
+    separate_turns: bool = False
+
+
+class Stage(Frozen):
+    """One network to train."""
+
+    # "shipped", "static", or a BERT-style model with a SentencePiece file: hub name or folder.
+    start: str
+    # The width of a static table.
+    width: PositiveInt = 128
+    # The pretrained layers, and how many of each one's feed-forward units, to keep.
+    layers: tuple[int, ...] | None = None
+    feed_forward: PositiveInt | None = None
+    capsule: CapsuleConfig = CapsuleConfig()
+    epochs: PositiveFloat
+    batch_tokens: PositiveInt = 2048
+    # Learning rates. A rate of 0 freezes that part.
+    word_rate: float = Field(1e-4, ge=0)
+    encoder_rate: float = Field(1e-4, ge=0)
+    capsule_rate: float = Field(1e-3, ge=0)
+
+
+class Recipe(Frozen):
+    vocabulary_size: PositiveInt = 16000
+    # If there is one, it is trained first and the student is distilled from it.
+    teacher: Stage | None = None
+    student: Stage
+    # By file name, without extensions.
+    corpora: dict[str, CorpusRecipe] = Field(default_factory=dict)
+    other_corpora: CorpusRecipe = CorpusRecipe()
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        except ValidationError as error:
+            raise UserError(f"Mend the recipe {path}: {first_problem(error)}.") from error
+        except (OSError, ValueError) as error:
+            raise UserError(f"Cannot read the recipe {path} ({error}); check the file.") from error
+
+    def corpus(self, name: str) -> CorpusRecipe:
+        return self.corpora.get(name, self.other_corpora)
