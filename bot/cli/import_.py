@@ -1,0 +1,83 @@
+"""`chat-capsule import`."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from chat_capsule.bot.cli.common import load_scorer
+from chat_capsule.bot.events import Directory, Event
+from chat_capsule.bot.reports.wording import counted, printable
+
+if TYPE_CHECKING:
+    from chat_capsule.bot.settings import Settings
+
+
+@click.command("import")
+@click.argument("path", type=click.Path(path_type=Path, allow_dash=True))
+def import_(path: Path) -> None:
+    """Load a Slack export or a conversations file.
+
+    PATH is an export (a zip or a folder) or a JSON Lines file. Nothing is posted, and it is safe
+    to repeat.
+    """
+    from chat_capsule.bot.pipeline import Pipeline
+    from chat_capsule.bot.settings import load_settings
+    from chat_capsule.bot.store.database import Database
+
+    settings = load_settings()
+    count = 0
+
+    def counting(events: Iterable[Event]) -> Iterator[Event]:
+        nonlocal count
+        for event in events:
+            count += event.kind == "message"
+            yield event
+
+    with ExitStack() as stack:
+        is_export = path.is_dir() or path.suffix.lower() == ".zip"
+        events, directory = _export(path, settings, stack) if is_export else _file(path, stack)
+        scorer = load_scorer(settings, "auto")
+        database = stack.enter_context(Database(settings.chat_capsule_db))
+        Pipeline(database, scorer, settings.calendar, time.time).load(counting(events), directory)
+    click.echo(
+        f"Imported {counted(count, 'message')} into {settings.chat_capsule_db}. "
+        "See them with: chat-capsule report --since 2000-01-01"
+    )
+
+
+def _export(
+    path: Path, settings: "Settings", stack: ExitStack
+) -> tuple[Iterable[Event], Directory]:
+    from tqdm import tqdm
+
+    from chat_capsule.bot.slack.api import SlackApi, web_client
+    from chat_capsule.bot.slack.archive import open_archive
+    from chat_capsule.bot.slack.directory import StaffList
+    from chat_capsule.bot.slack.exports import Export
+
+    # Slack is asked only for the members of user groups, which an export does not list.
+    staff = StaffList(
+        settings.chat_capsule_staff, lambda: SlackApi(web_client(settings), time.time), time.time
+    )
+    export = Export(stack.enter_context(open_archive(path)), settings, staff.members_at_start())
+    for folder in export.unlisted_folders:
+        click.echo(printable(f"Skipped {folder}/: the export lists no such channel."), err=True)
+    days = stack.enter_context(tqdm(export.days, "Importing", unit=" days", disable=None))
+    return chain.from_iterable(map(export.events, days)), export.directory
+
+
+def _file(path: Path, stack: ExitStack) -> tuple[Iterable[Event], Directory]:
+    from tqdm import tqdm
+
+    from chat_capsule.bot.files import ConversationsFile
+
+    file = ConversationsFile(path)
+    progress = tqdm(
+        file.conversations(time.time()), "Importing", unit=" conversations", disable=None
+    )
+    return chain.from_iterable(stack.enter_context(progress)), file.directory

@@ -1,0 +1,43 @@
+"""`chat-capsule serve`."""
+
+import logging
+import signal
+
+import click
+
+from chat_capsule.bot.cli.common import load_scorer
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", default=3000, type=click.IntRange(1, 65535), show_default=True, help="The port."
+)
+def serve(host: str, port: int) -> None:
+    """Run the bot.
+
+    It uses Socket Mode if SLACK_APP_TOKEN is set, and HTTP otherwise.
+    """
+    from chat_capsule.bot.server import run_server
+    from chat_capsule.bot.settings import load_settings
+    from chat_capsule.bot.slack.api import web_client
+    from chat_capsule.bot.store.database import Database
+    from chat_capsule.bot.wiring import Bot
+
+    settings = load_settings()
+    client = web_client(settings)
+    settings.required("slack_app_token" if settings.slack_app_token else "slack_signing_secret")
+    settings.required("chat_capsule_alert_channel")
+    _start_logging()
+    # A service manager's stop then takes the same orderly way out as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    scorer = load_scorer(settings, "cpu")
+    with Database(settings.chat_capsule_db) as database:
+        run_server(Bot(settings, client, database, scorer), settings, host, port)
+
+
+def _start_logging() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("chat_capsule.bot").setLevel(logging.INFO)
+    # It warns whenever a request waits for a thread, which is normal in a burst.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)

@@ -1,0 +1,1 @@
+"""The demo: the real listeners, store and model, with the terminal in place of Slack."""

@@ -1,0 +1,99 @@
+"""The path of every event: inbox, conversation, score, policy, outbox."""
+
+import logging
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from chat_capsule.bot import intake, scoring
+from chat_capsule.bot.events import Clock, Directory, Event, UnavailableError
+from chat_capsule.bot.policy.calendar import Calendar
+from chat_capsule.bot.records import Conversation
+from chat_capsule.bot.retries import backoff, log_failure
+from chat_capsule.bot.store import conversations, inbox
+from chat_capsule.bot.store.database import Database
+from chat_capsule.model.runtime.scorer import Scorer
+
+BATCH_SIZE = 512
+
+log = logging.getLogger(__name__)
+Item = TypeVar("Item", inbox.Entry, Conversation)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Filing and scoring commit apart, so that the model never runs under the write lock."""
+
+    database: Database
+    scorer: Scorer
+    calendar: Calendar
+    clock: Clock
+
+    def step(self, tenant: str, source: str, directory: Directory) -> float | None:
+        """Handle one batch of whatever is waiting. Returns when there is more to do, if ever."""
+        with self.database.read() as db:
+            entries = inbox.due(db, tenant, source, self.clock(), BATCH_SIZE)
+        self._isolating(entries, lambda some: self._file(some, directory), inbox.postpone)
+        self._isolating(self._changed(), self._score, conversations.postpone)
+        with self.database.read() as db:
+            moments = (inbox.next_due(db, tenant, source), conversations.next_due(db))
+        return min((moment for moment in moments if moment is not None), default=None)
+
+    def load(self, events: Iterable[Event], directory: Directory) -> None:
+        """Take events that need no acknowledgement, such as an export's, past the inbox."""
+        remaining = iter(events)
+        while arrivals := [intake.identify(e, directory) for e in islice(remaining, BATCH_SIZE)]:
+            with self.database.write() as db:
+                intake.file_arrivals(db, arrivals, self.calendar, self.clock())
+            while changed := self._changed():
+                self._score(changed)
+
+    def _changed(self) -> list[Conversation]:
+        with self.database.read() as db:
+            return conversations.due(db, self.clock(), BATCH_SIZE)
+
+    def _file(self, entries: Sequence[inbox.Entry], directory: Directory) -> None:
+        ready, waiting = {}, {}
+        for entry in entries:
+            try:
+                ready[entry] = intake.identify(entry.event, directory)
+            except UnavailableError as error:
+                waiting[entry] = error.retry_at
+        with self.database.write() as db:
+            intake.file_arrivals(db, list(ready.values()), self.calendar, self.clock())
+            inbox.remove(db, ready)
+            for entry, retry_at in waiting.items():
+                inbox.postpone(db, entry, retry_at)
+
+    def _score(self, changed: Sequence[Conversation]) -> None:
+        with self.database.read() as db:
+            batch = [scoring.load(db, each, self.scorer.bundle.digest) for each in changed]
+        batch = scoring.score(self.scorer, batch)
+        with self.database.write() as db:
+            for work in batch:
+                scoring.commit(db, work, self.calendar, self.clock())
+
+    def _isolating(
+        self,
+        items: Sequence[Item],
+        handle: Callable[[Sequence[Item]], None],
+        postpone: Callable[[sqlite3.Connection, Item, float], None],
+    ) -> None:
+        """Handle a batch; if that fails, halve it until the item at fault can be set aside."""
+        if not items:
+            return
+        try:
+            handle(items)
+        except sqlite3.OperationalError:
+            # A full disk or a locked file is no item's fault.
+            raise
+        except Exception as error:
+            if len(items) > 1:
+                self._isolating(items[: len(items) // 2], handle, postpone)
+                self._isolating(items[len(items) // 2 :], handle, postpone)
+                return
+            log_failure(log, f"Could not handle {items[0][0]}; it is kept for a retry", error)
+            with self.database.write() as db:
+                postpone(db, items[0], self.clock() + backoff(items[0].attempts))

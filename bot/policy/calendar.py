@@ -1,0 +1,33 @@
+"""The team's working time."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+
+@dataclass(frozen=True)
+class Calendar:
+    zone: tzinfo = UTC
+    # Monday is 0.
+    days: frozenset[int] = frozenset(range(5))
+    opens: int = 9
+    closes: int = 17
+
+    @property
+    def hours_a_day(self) -> int:
+        return self.closes - self.opens
+
+    def day(self, moment: float) -> date:
+        return datetime.fromtimestamp(moment, self.zone).date()
+
+    def after(self, start: float, working_hours: float) -> float:
+        """The moment when so many working hours have passed since `start`."""
+        left = working_hours * 3600
+        midnight = datetime.combine(self.day(start), time(), self.zone)
+        while True:
+            if midnight.weekday() in self.days:
+                begin = max(start, (midnight + timedelta(hours=self.opens)).timestamp())
+                available = (midnight + timedelta(hours=self.closes)).timestamp() - begin
+                if available >= left:
+                    return begin + left
+                left -= max(available, 0)
+            midnight += timedelta(days=1)

@@ -1,0 +1,48 @@
+"""Reconciles copies of one message, so that their order of arrival does not matter."""
+
+from chat_capsule.bot.events import Event
+from chat_capsule.bot.records import Message, Side
+
+
+def message_from(event: Event, side: Side, now: float) -> Message:
+    return Message(
+        tenant=event.tenant,
+        source=event.source,
+        account=event.account,
+        conversation=event.thread,
+        thread=event.thread,
+        message=event.message,
+        author=event.author,
+        side=side,
+        starter=event.starter,
+        time=event.time,
+        revision=event.revision,
+        written_at=event.revision,
+        stored_at=now,
+        live=event.live,
+        deleted=event.kind == "delete",
+        text=event.text,
+    )
+
+
+def merge(stored: Message, copy: Message) -> Message:
+    """Deletion is final, the highest revision's text wins, and gaps are filled from any copy."""
+    if copy.deleted:
+        return stored._replace(deleted=True, text="", speaker=None, emotion=None, flagged=False)
+    merged = stored._replace(starter=stored.starter or copy.starter)
+    if stored.top_level:
+        merged = merged._replace(thread=copy.thread)
+    # Importing again applies the staff list as it is now. Live messages keep their side.
+    if not stored.author or not (stored.live or copy.live):
+        merged = merged._replace(author=copy.author, side=copy.side)
+    if stored.deleted or copy.revision <= stored.revision:
+        return merged
+    if copy.text != stored.text:
+        live = stored.live or copy.live
+        merged = merged._replace(text=copy.text, written_at=copy.written_at, live=live)
+    return merged._replace(revision=copy.revision)
+
+
+def reads_the_same(before: Message, after: Message) -> bool:
+    """True for a retry or a link preview, which need no scoring."""
+    return before._replace(revision=after.revision) == after

@@ -1,0 +1,131 @@
+"""What is remembered of events. The store keeps these records and the policy reasons on them."""
+
+from typing import Literal, NamedTuple
+
+from chat_capsule.model.runtime.labels import NOT_SURE, Speaker
+
+# A "member" is the customer of the conversations that they start, and staff in the others.
+Side = Literal["customer", "staff", "member", "bot"]
+Status = Literal["open", "resolved", "quiet"]
+CardKind = Literal["alert", "summary"]
+
+
+class Key(NamedTuple):
+    """Names a conversation, by the id of its first thread."""
+
+    tenant: str
+    source: str
+    account: str
+    conversation: str
+
+
+class Message(NamedTuple):
+    tenant: str
+    source: str
+    account: str
+    conversation: str
+    thread: str
+    message: str
+    author: str
+    side: Side
+    starter: str
+    time: float
+    revision: float
+    # When its present text was written.
+    written_at: float
+    stored_at: float
+    live: bool
+    # A deleted message stays as a tombstone, so that a late copy cannot bring it back.
+    deleted: bool
+    text: str
+    # The rest is filled in by scoring.
+    speaker: Speaker | None = None
+    emotion: str | None = None
+    intent: str | None = None
+    anger: float = 0.0
+    mood: float = 0.0
+    flagged: bool = False
+
+    @property
+    def key(self) -> Key:
+        return Key(self.tenant, self.source, self.account, self.conversation)
+
+    @property
+    def position(self) -> tuple[float, str]:
+        return self.time, self.message
+
+    @property
+    def top_level(self) -> bool:
+        return self.thread == self.message
+
+    @property
+    def shows_mood(self) -> bool:
+        """Whether this is a customer's turn that the model could read."""
+        return self.speaker == "customer" and self.emotion != NOT_SURE
+
+
+class Tally(NamedTuple):
+    """Running totals of a conversation, so that a new turn needs none of the earlier ones."""
+
+    # The position of the last message counted.
+    last_time: float = -1.0
+    last_message: str = ""
+    starter: str = ""
+    turns: int = 0
+    customer_turns: int = 0
+    mood_turns: int = 0
+    # When any person last wrote, and when we heard of it.
+    written_at: float = 0.0
+    heard_at: float = 0.0
+    answered_at: float = 0.0
+    angry_at: float = 0.0
+    live: bool = False
+    satisfaction: str | None = None
+    curve: str | None = None
+
+
+class Outcome(NamedTuple):
+    status: Status = "open"
+    # When an open conversation will have gone quiet, if it can.
+    quiet_at: float | None = None
+
+
+class Conversation(NamedTuple):
+    key: Key
+    # Rises with every change, so that two processes never overwrite each other's work.
+    version: int
+    attempts: int
+    # The model's state after the tallied turns, and the bundle that it came from.
+    state: bytes | None
+    digest: str | None
+    tally: Tally
+    outcome: Outcome
+
+
+class Mark(NamedTuple):
+    """One person's closing of a thread, in force unless they undid it later."""
+
+    author: str
+    side: Side
+    closed_at: float
+    reopened_at: float
+    live: bool
+
+
+class Address(NamedTuple):
+    """Where a post of ours is."""
+
+    channel: str
+    message: str
+
+
+class Card(NamedTuple):
+    """An alert or a summary. It holds no text: it is drawn from the conversation when sent."""
+
+    id: int
+    kind: CardKind
+    # For an alert, when the anger that raised it was written.
+    time: float
+    address: Address | None
+    # A digest of what was last sent.
+    fingerprint: str | None

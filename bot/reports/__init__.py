@@ -1,0 +1,1 @@
+"""The figures and the words of cards and reports, whatever displays them."""

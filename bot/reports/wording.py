@@ -1,0 +1,38 @@
+"""The plain words for labels and counts."""
+
+import re
+
+from chat_capsule.bot.records import Status
+
+CURVES = {
+    "still": "stayed level",
+    "up": "improved",
+    "down": "got worse",
+    "concave": "dipped, then recovered",
+    "convex": "rose, then fell back",
+}
+EMOTIONS = {
+    "anger": "angry",
+    "dissatisfaction": "dissatisfied",
+    "worry": "worried",
+    "neutral": "calm",
+    "happiness": "happy",
+    "comfort": "reassuring",
+}
+STATUSES: dict[Status, str] = {"open": "open", "resolved": "resolved", "quiet": "went quiet"}
+# Control and direction characters, with which text could redraw or reorder a terminal's lines.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)

@@ -1,0 +1,17 @@
+"""How long failed work waits, and how its failure is logged."""
+
+import logging
+import traceback
+
+MAX_WAIT_SECONDS = 300
+
+
+def backoff(attempts: int, ceiling: float = MAX_WAIT_SECONDS) -> float:
+    """One second after the first failure, doubling up to the ceiling."""
+    return min(2.0 ** min(attempts, 30), ceiling)
+
+
+def log_failure(log: logging.Logger, what: str, error: BaseException) -> None:
+    """Log where it failed. An error's own message can quote a customer, so it is left out."""
+    name = getattr(error, "sqlite_errorname", type(error).__name__)
+    log.error("%s (%s)\n%s", what, name, "".join(traceback.format_tb(error.__traceback__)).rstrip())

@@ -1,0 +1,143 @@
+"""Settings, from the environment or a `.env` file. docs/commands.md describes each."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from chat_capsule.bot.policy.calendar import Calendar
+from chat_capsule.model.runtime.errors import UserError
+
+_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
+
+def _words(value: Any) -> Any:
+    return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+
+
+def _lower(value: Any) -> Any:
+    return value.lower().strip(" :") if isinstance(value, str) else value
+
+
+def _hours(value: str) -> tuple[int, int]:
+    opens, closes = (int(part.strip().removesuffix(":00")) for part in value.split("-"))
+    if not 0 <= opens < closes <= 24:
+        raise ValueError
+    return opens, closes
+
+
+def _days(value: str) -> frozenset[int]:
+    days: set[int] = set()
+    for span in _words(value.lower()):
+        first, last = (_DAYS.index(span.split("-")[end][:3]) for end in (0, -1))
+        days.update((first + step) % 7 for step in range((last - first) % 7 + 1))
+    return frozenset(days)
+
+
+_Words = BeforeValidator(_words)
+_Channel = Annotated[str, Field(pattern=r"^[CG][A-Z0-9_]+$")]
+_User = Annotated[str, Field(pattern=r"^[UW][A-Z0-9_]+$")]
+_UserOrGroup = Annotated[str, Field(pattern=r"^[UWS][A-Z0-9_]+$")]
+
+
+class Settings(BaseSettings):
+    """Each description completes the sentence "set it to …"."""
+
+    model_config = SettingsConfigDict(
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        frozen=True,
+        str_strip_whitespace=True,
+    )
+
+    slack_bot_token: SecretStr | None = Field(
+        default=None,
+        description="the Bot User OAuth Token (xoxb-…) from the app's Install App page",
+    )
+    slack_app_token: SecretStr | None = Field(
+        default=None, description="an app-level token (xapp-…) with the connections:write scope"
+    )
+    slack_signing_secret: SecretStr | None = Field(
+        default=None,
+        description="the Signing Secret from the app's Basic Information page, "
+        "or set SLACK_APP_TOKEN to use Socket Mode",
+    )
+    slack_api_url: HttpUrl = Field(
+        default=HttpUrl("https://slack.com/api/"),
+        description="the http(s) address of Slack's Web API",
+    )
+    chat_capsule_db: Path = Field(
+        default=Path("chat-capsule.db"), description="the database's path"
+    )
+    chat_capsule_alert_channel: _Channel | None = Field(
+        default=None,
+        description="the id (C…) of the supervisors' private channel, "
+        "shown at the foot of its About tab",
+    )
+    chat_capsule_admin: _User | None = Field(default=None, description="a member id (U…)")
+    chat_capsule_staff: Annotated[frozenset[_UserOrGroup], NoDecode, _Words] = Field(
+        default=frozenset(),
+        description="member ids (U…) and user group ids (S…), separated by commas",
+    )
+    chat_capsule_shared_channels: Annotated[frozenset[_Channel], NoDecode, _Words] = Field(
+        default=frozenset(), description="channel ids (C…), separated by commas"
+    )
+    chat_capsule_close_emoji: Annotated[str, BeforeValidator(_lower)] = Field(
+        default="white_check_mark",
+        pattern=r"^[\w+'-]+$",
+        description="an emoji's name, such as white_check_mark",
+    )
+    chat_capsule_timezone: ZoneInfo = Field(
+        default=ZoneInfo("UTC"), description="a time zone, such as Europe/Berlin"
+    )
+    chat_capsule_working_hours: Annotated[tuple[int, int], NoDecode, BeforeValidator(_hours)] = (
+        Field(
+            default=(9, 17),
+            validate_default=False,
+            description="whole hours of one day, such as 9-17",
+        )
+    )
+    chat_capsule_working_days: Annotated[frozenset[int], NoDecode, BeforeValidator(_days)] = Field(
+        default=frozenset(range(5)),
+        validate_default=False,
+        min_length=1,
+        description="days, such as mon-fri or mon,wed,sat",
+    )
+    chat_capsule_model: Path | None = Field(default=None, description="a bundle's folder")
+    chat_capsule_device: Annotated[
+        Literal["cpu", "cuda", "auto"] | None, BeforeValidator(_lower)
+    ] = Field(default=None, description="cpu, cuda or auto")
+
+    @property
+    def calendar(self) -> Calendar:
+        hours = self.chat_capsule_working_hours
+        return Calendar(self.chat_capsule_timezone, self.chat_capsule_working_days, *hours)
+
+    def required(self, name: str) -> str:
+        value = getattr(self, name)
+        if value is None:
+            raise setting_error(name, "is not set")
+        text = (value.get_secret_value() if isinstance(value, SecretStr) else str(value)).strip()
+        # A token goes in a header, and the error for a bad header would print it.
+        if not (text and text.isascii() and text.isprintable()):
+            raise setting_error(name, "is not valid")
+        return text
+
+
+def setting_error(name: str, fault: str) -> UserError:
+    description = Settings.model_fields[name].description
+    return UserError(f"{name.upper()} {fault}; set it to {description}.")
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        raise setting_error(str(error.errors()[0]["loc"][0]), "is not valid") from None
+    except (OSError, UnicodeDecodeError):
+        raise UserError("Cannot read .env; make it a readable file in UTF-8.") from None

@@ -1,0 +1,3 @@
+"""Everything that knows Slack: its events, markup, cards, Web API and exports."""
+
+SOURCE = "slack"

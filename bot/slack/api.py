@@ -1,0 +1,124 @@
+"""Calls to Slack's Web API. Never sleeps: work that must wait is told until when."""
+
+import logging
+from http.client import HTTPException
+from typing import Any, NamedTuple
+
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError
+
+from chat_capsule.bot.events import Clock, PausedError, UnavailableError
+from chat_capsule.bot.retries import backoff
+from chat_capsule.bot.settings import Settings, setting_error
+from chat_capsule.bot.slack.markup import ANY_WORKSPACE
+from chat_capsule.model.runtime.errors import UserError
+
+TIMEOUT_SECONDS = 10
+MAX_PAUSE_SECONDS = 30
+_OUTAGES = {
+    "fatal_error",
+    "internal_error",
+    "ratelimited",
+    "request_timeout",
+    "service_unavailable",
+}
+_BAD_TOKEN = {"account_inactive", "invalid_auth", "missing_scope", "token_expired", "token_revoked"}
+
+log = logging.getLogger(__name__)
+
+
+class RefusedError(Exception):
+    """Slack understood the call and said no."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code
+
+
+class Workspace(NamedTuple):
+    """The installation that a token belongs to."""
+
+    team: str
+    enterprise: str | None
+    url: str
+    bot_user: str
+    bot: str | None
+
+
+class _Pause(NamedTuple):
+    until: float
+    failures: int
+
+
+def web_client(settings: Settings) -> WebClient:
+    return WebClient(
+        settings.required("slack_bot_token"),
+        base_url=str(settings.slack_api_url).rstrip("/") + "/",
+        timeout=TIMEOUT_SECONDS,
+        # The queues retry. The client's own retry would hold up a worker, and can post twice.
+        retry_handlers=[],
+    )
+
+
+def unreachable(cause: object) -> UserError:
+    return UserError(f"Cannot reach Slack ({cause}); check the network and SLACK_API_URL.")
+
+
+class SlackApi:
+    def __init__(self, client: WebClient, clock: Clock) -> None:
+        self.client = client
+        self.clock = clock
+        # A failure at start-up ends the command with a sentence of its own, so it is not logged.
+        self.running = False
+        # By method, as Slack's rate limits are.
+        self._pauses: dict[str, _Pause] = {}
+
+    def call(self, method: str, **arguments: Any) -> dict[str, Any]:
+        """Raises `UnavailableError` for an outage or a rate limit, else `RefusedError`."""
+        pause = self._pauses.get(method)
+        if pause and pause.until > self.clock():
+            raise PausedError(f"{method} is paused", pause.until)
+        try:
+            # The client's own methods know which encoding each call takes.
+            response = getattr(self.client, method.replace(".", "_"))(**arguments)
+        except SlackApiError as error:
+            raise self._failure(method, error.response) from None
+        except (OSError, HTTPException) as error:
+            raise self._pause(method, str(getattr(error, "reason", error))) from None
+        self._pauses.pop(method, None)
+        return dict(response.data)
+
+    def identify(self) -> Workspace:
+        try:
+            me = self.call("auth.test")
+        except RefusedError as error:
+            raise setting_error("slack_bot_token", f"was refused by Slack ({error})") from None
+        except UnavailableError as error:
+            raise unreachable(error) from None
+        url = me.get("url") or ANY_WORKSPACE
+        enterprise = me.get("enterprise_id")
+        return Workspace(me["team_id"], enterprise, url, me["user_id"], me.get("bot_id"))
+
+    def _failure(self, method: str, response: Any) -> Exception:
+        code = str(response.get("error"))
+        headers = {name.lower(): str(value) for name, value in response.headers.items()}
+        if response.status_code != 200:
+            wait = headers.get("retry-after", "")
+            seconds = int(wait) if wait.isdecimal() else 0
+            return self._pause(method, f"HTTP {response.status_code}", seconds)
+        # A reply that is not JSON has a sentence in place of a code.
+        if code in _OUTAGES or " " in code:
+            return self._pause(method, code.partition(":")[0])
+        if code in _BAD_TOKEN:
+            needed = response.get("needed")
+            self._pause(method, f"reinstall the app with the {needed} scope" if needed else code)
+        return RefusedError(code)
+
+    def _pause(self, method: str, cause: str, seconds: float = 0) -> UnavailableError:
+        failures = self._pauses.get(method, _Pause(0, 0)).failures
+        seconds = seconds or backoff(failures, MAX_PAUSE_SECONDS)
+        pause = self._pauses[method] = _Pause(self.clock() + seconds, failures + 1)
+        if self.running:
+            log.warning("Slack's %s failed (%s); trying again in %d s.", method, cause, seconds)
+        # The call that failed goes to the back, in case it is the cause.
+        return UnavailableError(cause, pause.until + 0.5)

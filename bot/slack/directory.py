@@ -1,0 +1,119 @@
+"""Who is who in a live workspace. Answers are cached, and old ones outlast an outage."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from chat_capsule.bot.events import Account, Clock, Person, UnavailableError
+from chat_capsule.bot.settings import Settings, setting_error
+from chat_capsule.bot.slack.api import RefusedError, SlackApi, Workspace, unreachable
+from chat_capsule.bot.slack.objects import Channel, User
+
+PERSON_SECONDS = 3600
+CHANNEL_SECONDS = 600
+GROUP_SECONDS = 300
+STALE_RETRY_SECONDS = 60
+MAX_CACHED = 50_000
+
+Value = TypeVar("Value")
+
+
+class _Cache(Generic[Value]):
+    def __init__(self, fetch: Callable[[str], Value], seconds: float, clock: Clock) -> None:
+        self._fetch = fetch
+        self._seconds = seconds
+        self._clock = clock
+        self._entries: dict[str, tuple[Value, float]] = {}
+
+    def get(self, key: str) -> Value:
+        entry = self._entries.get(key)
+        if entry and entry[1] > self._clock():
+            return entry[0]
+        try:
+            value, seconds = self._fetch(key), self._seconds
+        except (UnavailableError, RefusedError):
+            if entry is None:
+                raise
+            value, seconds = entry[0], STALE_RETRY_SECONDS
+        if len(self._entries) >= MAX_CACHED:
+            self._entries.clear()
+        self._entries[key] = value, self._clock() + seconds
+        return value
+
+    def forget(self, key: str) -> None:
+        self._entries.pop(key, None)
+
+
+def fetch_user(api: SlackApi, user: str) -> User:
+    try:
+        return User.model_validate(api.call("users.info", user=user)["user"])
+    except RefusedError as error:
+        if error.code not in ("user_not_found", "user_not_visible"):
+            raise
+        return User(id=user, is_stranger=True)
+
+
+class StaffList:
+    """`CHAT_CAPSULE_STAFF`, with each user group replaced by its members."""
+
+    def __init__(
+        self, listed: frozenset[str], connect: Callable[[], SlackApi], clock: Clock
+    ) -> None:
+        self._listed = listed
+        self._connect = connect
+        self._cache = _Cache(self._expand, GROUP_SECONDS, clock)
+
+    def members(self) -> frozenset[str] | None:
+        return self._cache.get("staff") if self._listed else None
+
+    def members_at_start(self) -> frozenset[str] | None:
+        try:
+            return self.members()
+        except RefusedError as error:
+            fault = f"names a group that Slack will not list ({error})"
+            raise setting_error("chat_capsule_staff", fault) from None
+        except UnavailableError as error:
+            raise unreachable(error) from None
+
+    def _expand(self, _: str) -> frozenset[str]:
+        members = set(self._listed)
+        for group in self._listed:
+            if group.startswith("S"):
+                members.update(
+                    self._connect().call("usergroups.users.list", usergroup=group)["users"]
+                )
+        return frozenset(members)
+
+
+class SlackDirectory:
+    def __init__(self, api: SlackApi, workspace: Workspace, settings: Settings) -> None:
+        self._api = api
+        self._workspace = workspace
+        self._set_shared = settings.chat_capsule_shared_channels
+        self._people = _Cache(self._fetch_person, PERSON_SECONDS, api.clock)
+        self._accounts = _Cache(self._fetch_account, CHANNEL_SECONDS, api.clock)
+        self.staff_list = StaffList(settings.chat_capsule_staff, lambda: api, api.clock)
+
+    def person(self, person: str) -> Person:
+        return self._people.get(person)
+
+    def account(self, account: str) -> Account:
+        return self._accounts.get(account)
+
+    def staff(self) -> frozenset[str] | None:
+        return self.staff_list.members()
+
+    def forget_account(self, account: str) -> None:
+        self._accounts.forget(account)
+
+    def _fetch_person(self, user: str) -> Person:
+        return fetch_user(self._api, user).person(self._workspace.team, self._workspace.enterprise)
+
+    def _fetch_account(self, channel: str) -> Account:
+        try:
+            info = self._api.call("conversations.info", channel=channel)["channel"]
+        except RefusedError as error:
+            # The bot has left the channel since. What it heard there still counts.
+            if error.code != "channel_not_found":
+                raise
+            info = {"id": channel}
+        return Channel.model_validate(info).account(self._set_shared)

@@ -1,0 +1,142 @@
+"""The Bolt app. An event is acknowledged only once it is on disk."""
+
+import logging
+import re
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+from slack_bolt import Ack, App, BoltResponse, Respond
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk import WebClient
+
+from chat_capsule.bot.events import Event
+from chat_capsule.bot.retries import log_failure
+from chat_capsule.bot.slack.api import Workspace
+from chat_capsule.bot.slack.blocks import Content
+from chat_capsule.bot.slack.manifest import CLOSE_SHORTCUT, COMMAND
+from chat_capsule.bot.slack.translate import Translator
+from chat_capsule.model.runtime.errors import first_problem
+
+Payload = dict[str, Any]
+
+# Slack waits 3 seconds. A slower report follows by the command's response URL.
+ANSWER_IN_ACK_SECONDS = 2
+_NOT_WATCHED = "Use this on a message in a support channel that the bot is in."
+_CLOSED = "Noted. If you are staff here, this conversation is closed until someone writes again."
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Listeners:
+    translator: Translator
+    accept: Callable[[Event], None]
+    # Told the id of a channel whose readers have changed, and whether it was shared.
+    channel_changed: Callable[[str, bool], None]
+    report: Callable[[str, str], Content]
+    # Runs whatever calls Slack, which must not delay an acknowledgement.
+    background: Executor
+
+    def on_message(self, event: Payload) -> None:
+        if channel := event.get("channel"):
+            self._store(lambda: self.translator.message(str(channel), event))
+
+    def on_reaction(self, event: Payload) -> None:
+        self._store(lambda: self.translator.reaction(event))
+
+    def on_channel_change(self, event: Payload) -> None:
+        self.channel_changed(str(event.get("channel")), event["type"] == "channel_shared")
+
+    def on_close_shortcut(self, ack: Ack, shortcut: Payload, respond: Respond) -> None:
+        stored = self._store(lambda: self.translator.shortcut(shortcut))
+        ack()
+        self.background.submit(_respond, respond, Content(_CLOSED if stored else _NOT_WATCHED, []))
+
+    def on_report(self, ack: Ack, command: Payload, respond: Respond) -> None:
+        answer = self.background.submit(self._report, command["user_id"], command.get("text", ""))
+        try:
+            content = answer.result(ANSWER_IN_ACK_SECONDS)
+        except TimeoutError:
+
+            def follow_up(done: Future[Content]) -> None:
+                _respond(respond, done.result())
+
+            answer.add_done_callback(follow_up)
+            content = Content("Working on the report…", [])
+        ack(content.text, content.blocks, response_type="ephemeral")
+
+    def _report(self, user: str, text: str) -> Content:
+        try:
+            return self.report(user, text)
+        except Exception as error:
+            log_failure(log, "Could not make a report", error)
+            return Content("The report failed; the bot's log says why.", [])
+
+    def _store(self, translate: Callable[[], list[Event]]) -> bool:
+        try:
+            events = translate()
+        except ValidationError as error:
+            # Slack's retries would be the same bytes.
+            log.warning("Skipped a malformed event (%s).", first_problem(error))
+            return False
+        for event in events:
+            self.accept(event)
+        return bool(events)
+
+
+def build_app(
+    client: WebClient, workspace: Workspace, signing_secret: str | None, listeners: Listeners
+) -> App:
+    # One token is one tenant, whichever team an envelope names. Passing `authorize` also keeps
+    # Bolt from calling Slack per request, and from turning to OAuth if SLACK_CLIENT_ID is set.
+    installation = AuthorizeResult(
+        enterprise_id=workspace.enterprise,
+        team_id=workspace.team,
+        bot_user_id=workspace.bot_user,
+        bot_id=workspace.bot,
+        bot_token=client.token,
+    )
+    # Below WARNING, Bolt logs request bodies; at it, that it prefers `authorize` to the token.
+    bolt_log = logging.getLogger("chat_capsule.bolt")
+    bolt_log.setLevel(logging.ERROR)
+    app = App(
+        name="chat-capsule",
+        logger=bolt_log,
+        client=client,
+        signing_secret=signing_secret,
+        authorize=lambda: installation,
+        process_before_response=True,
+        attaching_function_token_enabled=False,
+        attaching_conversation_kwargs_enabled=False,
+    )
+    app.event("message")(listeners.on_message)
+    app.event(re.compile("reaction_(added|removed)"))(listeners.on_reaction)
+    app.event(re.compile("member_(joined|left)_channel|channel_shared"))(
+        listeners.on_channel_change
+    )
+    # Slack retries an event that has no listener.
+    app.event(re.compile(""))(lambda: None)
+    app.message_shortcut(CLOSE_SHORTCUT)(listeners.on_close_shortcut)
+    app.command(COMMAND)(listeners.on_report)
+    app.error(_on_error)
+    return app
+
+
+def _on_error(error: Exception) -> BoltResponse:
+    log_failure(log, "Could not take a request, so it was not acknowledged", error)
+    return BoltResponse(status=503, headers={"Retry-After": "30"})
+
+
+def _respond(respond: Respond, content: Content) -> None:
+    try:
+        status = respond(
+            content.text, content.blocks, response_type="ephemeral", replace_original=False
+        ).status_code
+    except (OSError, ValueError) as error:
+        log_failure(log, "Could not send a reply", error)
+        return
+    if status != 200:
+        log.warning("Slack refused a reply (HTTP %d).", status)

@@ -1,0 +1,51 @@
+"""The app's manifest: all that the bot asks of Slack."""
+
+from typing import Any
+
+COMMAND = "/emotion-report"
+CLOSE_SHORTCUT = "close_conversation"
+EVENTS_PATH = "/slack/events"
+SCOPES = (
+    *("channels:history", "channels:read", "chat:write", "commands", "groups:history"),
+    *("groups:read", "reactions:read", "usergroups:read", "users:read"),
+)
+EVENTS = (
+    *("channel_shared", "member_joined_channel", "member_left_channel", "message.channels"),
+    *("message.groups", "reaction_added", "reaction_removed"),
+)
+
+
+def build_manifest(request_url: str | None) -> dict[str, Any]:
+    """For Socket Mode, unless given the public address of the events path."""
+    request = {"request_url": request_url} if request_url else {}
+    command = {
+        "command": COMMAND,
+        "description": "Customers' mood, and the conversations that need attention",
+        "usage_hint": "[period] [#channel]",
+        "should_escape": True,
+    }
+    shortcut = {
+        "name": "Close conversation",
+        "type": "message",
+        "callback_id": CLOSE_SHORTCUT,
+        "description": "Mark this support conversation as resolved",
+    }
+    return {
+        "display_information": {
+            "name": "Chat Capsule",
+            "description": "Tells supervisors when a support conversation needs them.",
+        },
+        "features": {
+            # The Messages tab is where the admin is told of an unsafe supervisors' channel.
+            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": True},
+            "bot_user": {"display_name": "chat-capsule"},
+            "shortcuts": [shortcut],
+            "slash_commands": [command | ({"url": request_url} if request_url else {})],
+        },
+        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "settings": {
+            "event_subscriptions": {"bot_events": list(EVENTS), **request},
+            "interactivity": {"is_enabled": True, **request},
+            "socket_mode_enabled": not request_url,
+        },
+    }

@@ -1,0 +1,92 @@
+"""Each conversation's model state, totals and closing marks."""
+
+from sqlite3 import Connection
+from typing import Any
+
+from chat_capsule.bot.events import Event
+from chat_capsule.bot.records import Conversation, Key, Mark, Outcome, Side, Tally
+from chat_capsule.bot.store.database import IS_KEY
+
+_HEAD = (*Key._fields, "version", "attempts", "state", "digest")
+_SELECT = f"SELECT {', '.join((*_HEAD, *Tally._fields, *Outcome._fields))} FROM conversations"
+_SAVED = ", ".join(f"{name} = ?" for name in ("state", "digest", *Tally._fields, *Outcome._fields))
+_QUEUE = "due_at = 0, version = version + 1"
+
+
+def _from_row(row: tuple[Any, ...]) -> Conversation:
+    version, attempts, state, digest = row[len(Key._fields) : len(_HEAD)]
+    tally, outcome = Tally(*row[len(_HEAD) : -2]), Outcome(*row[-2:])
+    return Conversation(Key(*row[:4]), version, attempts, state, digest, tally, outcome)
+
+
+def get(db: Connection, key: Key) -> Conversation:
+    return _from_row(db.execute(f"{_SELECT} WHERE {IS_KEY}", key).fetchone())
+
+
+def due(db: Connection, now: float, limit: int) -> list[Conversation]:
+    """Conversations that changed since they were last scored."""
+    rows = db.execute(f"{_SELECT} WHERE due_at <= ? ORDER BY due_at LIMIT ?", (now, limit))
+    return [_from_row(row) for row in rows]
+
+
+def next_due(db: Connection) -> float | None:
+    query = "SELECT min(due_at) FROM conversations WHERE due_at IS NOT NULL"
+    moment: float | None = db.execute(query).fetchone()[0]
+    return moment
+
+
+def create(db: Connection, key: Key) -> None:
+    db.execute(
+        "INSERT OR IGNORE INTO conversations (tenant, source, account, conversation) "
+        "VALUES (?, ?, ?, ?)",
+        key,
+    )
+
+
+def touch(db: Connection, key: Key, position: tuple[float, str]) -> None:
+    """Queue for scoring. A change at or before the last scored turn drops the state: a replay."""
+    db.execute(
+        f"""UPDATE conversations SET {_QUEUE},
+        state = iif((last_time, last_message) >= (?, ?), NULL, state) WHERE {IS_KEY}""",
+        (*position, *key),
+    )
+
+
+def queue_quiet(db: Connection, now: float) -> None:
+    db.execute(f"UPDATE conversations SET {_QUEUE} WHERE quiet_at <= ? AND due_at IS NULL", (now,))
+
+
+def postpone(db: Connection, conversation: Conversation, until: float) -> None:
+    db.execute(
+        f"UPDATE conversations SET attempts = attempts + 1, due_at = ? WHERE {IS_KEY}",
+        (until, *conversation.key),
+    )
+
+
+def save(db: Connection, conversation: Conversation) -> bool:
+    """False, and nothing is saved, if another process has changed it since it was read."""
+    key, version, _, state, digest, tally, outcome = conversation
+    cursor = db.execute(
+        f"""UPDATE conversations SET {_SAVED}, due_at = NULL, attempts = 0, version = version + 1
+        WHERE {IS_KEY} AND version = ?""",
+        (state, digest, *tally, *outcome, *key, version),
+    )
+    return cursor.rowcount == 1
+
+
+def add_mark(db: Connection, key: Key, event: Event, side: Side) -> None:
+    closed_at, reopened_at = (event.time, 0.0) if event.kind == "close" else (0.0, event.time)
+    db.execute(
+        """INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+        closed_at = max(closed_at, excluded.closed_at),
+        reopened_at = max(reopened_at, excluded.reopened_at),
+        side = iif(live, side, excluded.side), live = max(live, excluded.live)""",
+        (*key, event.thread, event.message, event.author, side, closed_at, reopened_at, event.live),
+    )
+    db.execute(f"UPDATE conversations SET {_QUEUE} WHERE {IS_KEY}", key)
+
+
+def marks(db: Connection, key: Key) -> list[Mark]:
+    query = f"""SELECT {", ".join(Mark._fields)} FROM marks INDEXED BY marks_by_conversation
+        WHERE {IS_KEY}"""
+    return [Mark(*row) for row in db.execute(query, key)]

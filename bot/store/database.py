@@ -1,0 +1,90 @@
+"""Opens the SQLite file and hands out transactions."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Self
+
+import sqlite_utils
+
+from chat_capsule.bot.store.migrations import migrations
+from chat_capsule.model.runtime.errors import UserError
+
+BUSY_TIMEOUT_SECONDS = 10
+# Matches the four columns of a `Key`.
+IS_KEY = "tenant = ? AND source = ? AND account = ? AND conversation = ?"
+
+
+class Database:
+    """One writer at a time and any number of readers, from any thread."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # Waiting here, and not in SQLite's busy handler, hands the lock over without sleeping.
+        self._write_lock = threading.Lock()
+        self._readers: SimpleQueue[sqlite3.Connection] = SimpleQueue()
+        try:
+            if not path.exists():
+                path.touch(mode=0o600)
+            self._writer = self._connect()
+            self._migrate()
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise UserError(
+                f"Cannot open the database {path} ({cause}); set CHAT_CAPSULE_DB to a Chat Capsule "
+                "database, or to a new file in a folder that you can write to."
+            ) from error
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that is on disk once the block ends, or else leaves no trace."""
+        with self._write_lock, self._writer:
+            self._writer.execute("BEGIN IMMEDIATE")
+            yield self._writer
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """A consistent view that holds up no writer."""
+        try:
+            connection = self._readers.get_nowait()
+        except Empty:
+            connection = self._connect()
+        try:
+            with connection:
+                connection.execute("BEGIN")
+                yield connection
+        finally:
+            self._readers.put(connection)
+
+    def close(self) -> None:
+        while not self._readers.empty():
+            self._readers.get().close()
+        with self._write_lock:
+            self._writer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._path, BUSY_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA secure_delete = ON")
+        return connection
+
+    def _migrate(self) -> None:
+        db = sqlite_utils.Database(self._writer, execute_plugins=False)
+        known = migrations.pending(sqlite_utils.Database(memory=True, execute_plugins=False))
+        if {step.name for step in migrations.applied(db)} - {step.name for step in known}:
+            raise UserError(f"{self._path} is from a newer release; upgrade chat-capsule.")
+        db.enable_wal()
+        if migrations.pending(db):
+            with self.write():
+                migrations.apply(db)

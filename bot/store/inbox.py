@@ -1,0 +1,73 @@
+"""Events that have been acknowledged but not yet applied."""
+
+import json
+import threading
+from collections.abc import Iterable
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from chat_capsule.bot.events import Event
+from chat_capsule.bot.store.database import Database
+
+
+class Entry(NamedTuple):
+    id: int
+    attempts: int
+    payload: str
+
+    @property
+    def event(self) -> Event:
+        return Event(**json.loads(self.payload))
+
+
+class Writer:
+    """Commits events durably. Callers that arrive during one commit share the next."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._commit_lock = threading.Lock()
+        # Each waiting caller's row, by thread. A row leaves once it is on disk.
+        self._waiting: dict[int, tuple[str, str, str]] = {}
+
+    def add(self, event: Event) -> None:
+        caller = threading.get_ident()
+        self._waiting[caller] = (event.tenant, event.source, json.dumps(event._asdict()))
+        with self._commit_lock:
+            try:
+                if caller in self._waiting:
+                    self._commit(self._waiting.copy())
+            finally:
+                self._waiting.pop(caller, None)
+
+    def _commit(self, rows: dict[int, tuple[str, str, str]]) -> None:
+        with self._database.write() as db:
+            db.executemany(
+                "INSERT INTO inbox (tenant, source, event) VALUES (?, ?, ?)", rows.values()
+            )
+        for caller in rows:
+            del self._waiting[caller]
+
+
+def due(db: Connection, tenant: str, source: str, now: float, limit: int) -> list[Entry]:
+    rows = db.execute(
+        """SELECT id, attempts, event FROM inbox WHERE tenant = ? AND source = ? AND due_at <= ?
+        ORDER BY due_at, id LIMIT ?""",
+        (tenant, source, now, limit),
+    )
+    return [Entry(*row) for row in rows]
+
+
+def next_due(db: Connection, tenant: str, source: str) -> float | None:
+    query = "SELECT min(due_at) FROM inbox WHERE tenant = ? AND source = ?"
+    moment: float | None = db.execute(query, (tenant, source)).fetchone()[0]
+    return moment
+
+
+def remove(db: Connection, entries: Iterable[Entry]) -> None:
+    db.executemany("DELETE FROM inbox WHERE id = ?", [(entry.id,) for entry in entries])
+
+
+def postpone(db: Connection, entry: Entry, until: float) -> None:
+    db.execute(
+        "UPDATE inbox SET attempts = attempts + 1, due_at = ? WHERE id = ?", (until, entry.id)
+    )

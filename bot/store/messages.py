@@ -1,0 +1,92 @@
+"""Messages, their scores, and the conversation that each thread is in."""
+
+from collections.abc import Iterable
+from sqlite3 import Connection
+from typing import Literal
+
+from chat_capsule.bot.records import Key, Message, Tally
+from chat_capsule.bot.store.database import IS_KEY
+
+_COLUMNS = ", ".join(Message._fields)
+_IN_ACCOUNT = "tenant = ? AND source = ? AND account = ?"
+_SAVE = (
+    f"INSERT OR REPLACE INTO messages ({_COLUMNS}) VALUES (?{', ?' * (len(Message._fields) - 1)})"
+)
+
+
+def find(db: Connection, like: Message, message: str) -> Message | None:
+    """The message with this id, in the same account as `like`."""
+    query = f"SELECT {_COLUMNS} FROM messages WHERE {_IN_ACCOUNT} AND message = ?"
+    row = db.execute(query, (*like[:3], message)).fetchone()
+    return Message(*row) if row else None
+
+
+def save(db: Connection, message: Message) -> None:
+    db.execute(_SAVE, message)
+
+
+def save_scores(db: Connection, turns: Iterable[Message]) -> None:
+    db.executemany(
+        f"""UPDATE messages SET speaker = ?, emotion = ?, intent = ?, anger = ?, mood = ?,
+        flagged = ? WHERE {_IN_ACCOUNT} AND message = ?""",
+        [
+            (t.speaker, t.emotion, t.intent, t.anger, t.mood, t.flagged, *t[:3], t.message)
+            for t in turns
+        ],
+    )
+
+
+def after(db: Connection, key: Key, tally: Tally) -> list[Message]:
+    """The messages that the tally has not counted, tombstones included, in order."""
+    rows = db.execute(
+        f"""SELECT {_COLUMNS} FROM messages WHERE {IS_KEY} AND (time, message) > (?, ?)
+        ORDER BY time, message""",
+        (*key, tally.last_time, tally.last_message),
+    )
+    return [Message(*row) for row in rows]
+
+
+def turns(db: Connection, key: Key) -> list[Message]:
+    """A conversation's scored messages, in order."""
+    return [message for message in after(db, key, Tally()) if message.speaker]
+
+
+def key_of(db: Connection, tenant: str, source: str, account: str, thread: str) -> Key:
+    """The conversation that a thread is in: its own, unless it has joined another."""
+    row = db.execute(
+        f"""SELECT conversation FROM messages INDEXED BY messages_by_thread
+        WHERE {_IN_ACCOUNT} AND thread = ? LIMIT 1""",
+        (tenant, source, account, thread),
+    ).fetchone()
+    return Key(tenant, source, account, row[0] if row else thread)
+
+
+def has_replies(db: Connection, root: Message) -> bool:
+    query = f"""SELECT 1 FROM messages INDEXED BY messages_by_thread
+        WHERE {_IN_ACCOUNT} AND thread = ? AND message != thread LIMIT 1"""
+    return db.execute(query, (*root[:3], root.thread)).fetchone() is not None
+
+
+def top_level_neighbour(
+    db: Connection, message: Message, direction: Literal["before", "after"], same_author: bool
+) -> Message | None:
+    """The nearest top-level message by a person."""
+    comparison, order = ("<", "DESC") if direction == "before" else (">", "ASC")
+    author = [message.author] if same_author else []
+    row = db.execute(
+        f"""SELECT {_COLUMNS} FROM messages
+        WHERE {_IN_ACCOUNT} {"AND author = ?" if same_author else ""}
+        AND thread = message AND side != 'bot' AND (time, message) {comparison} (?, ?)
+        ORDER BY time {order}, message {order} LIMIT 1""",
+        (*message[:3], *author, *message.position),
+    ).fetchone()
+    return Message(*row) if row else None
+
+
+def move_thread(db: Connection, root: Message, conversation: str) -> None:
+    """Put a thread in another conversation, with its marks and the cards that it raised."""
+    for table in ("messages INDEXED BY messages_by_thread", "marks", "cards"):
+        db.execute(
+            f"UPDATE {table} SET conversation = ? WHERE {IS_KEY} AND thread = ?",
+            (conversation, *root.key, root.thread),
+        )

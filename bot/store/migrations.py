@@ -1,0 +1,89 @@
+"""The schema. Add a migration for each change; never edit one that has been released."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("chat_capsule")
+
+_PLACE = "tenant TEXT NOT NULL, source TEXT NOT NULL, account TEXT NOT NULL"
+_FIRST_SCHEMA = f"""
+CREATE TABLE inbox (
+    id INTEGER PRIMARY KEY, tenant TEXT NOT NULL, source TEXT NOT NULL, event TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0, due_at REAL NOT NULL DEFAULT 0
+);
+CREATE INDEX inbox_due ON inbox (tenant, source, due_at);
+
+CREATE TABLE accounts (
+    {_PLACE}, name TEXT NOT NULL, shared INTEGER NOT NULL,
+    PRIMARY KEY (tenant, source, account)
+) WITHOUT ROWID;
+
+CREATE TABLE people (
+    tenant TEXT NOT NULL, source TEXT NOT NULL, person TEXT NOT NULL, name TEXT NOT NULL,
+    PRIMARY KEY (tenant, source, person)
+) WITHOUT ROWID;
+
+CREATE TABLE messages (
+    {_PLACE}, conversation TEXT NOT NULL, thread TEXT NOT NULL, message TEXT NOT NULL,
+    author TEXT NOT NULL, side TEXT NOT NULL, starter TEXT NOT NULL,
+    time REAL NOT NULL, revision REAL NOT NULL, written_at REAL NOT NULL, stored_at REAL NOT NULL,
+    live INTEGER NOT NULL, deleted INTEGER NOT NULL, text TEXT NOT NULL,
+    speaker TEXT, emotion TEXT, intent TEXT,
+    anger REAL NOT NULL, mood REAL NOT NULL, flagged INTEGER NOT NULL,
+    PRIMARY KEY (tenant, source, account, message)
+);
+CREATE INDEX messages_in_order ON messages (tenant, source, account, conversation, time, message);
+CREATE INDEX messages_by_thread ON messages (tenant, source, account, thread);
+CREATE INDEX top_level_in_order ON messages (tenant, source, account, time, message)
+    WHERE thread = message AND side != 'bot';
+CREATE INDEX top_level_by_author ON messages (tenant, source, account, author, time, message)
+    WHERE thread = message AND side != 'bot';
+CREATE INDEX messages_by_time ON messages (speaker, time) WHERE speaker IS NOT NULL;
+
+CREATE TABLE conversations (
+    {_PLACE}, conversation TEXT NOT NULL,
+    version INTEGER NOT NULL DEFAULT 0, attempts INTEGER NOT NULL DEFAULT 0, due_at REAL,
+    last_time REAL NOT NULL DEFAULT -1, last_message TEXT NOT NULL DEFAULT '',
+    starter TEXT NOT NULL DEFAULT '', turns INTEGER NOT NULL DEFAULT 0,
+    customer_turns INTEGER NOT NULL DEFAULT 0, mood_turns INTEGER NOT NULL DEFAULT 0,
+    written_at REAL NOT NULL DEFAULT 0, heard_at REAL NOT NULL DEFAULT 0,
+    answered_at REAL NOT NULL DEFAULT 0, angry_at REAL NOT NULL DEFAULT 0,
+    live INTEGER NOT NULL DEFAULT 0, satisfaction TEXT, curve TEXT,
+    status TEXT NOT NULL DEFAULT 'open', quiet_at REAL, digest TEXT, state BLOB,
+    PRIMARY KEY (tenant, source, account, conversation)
+);
+CREATE INDEX conversations_due ON conversations (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX conversations_going_quiet ON conversations (quiet_at) WHERE quiet_at IS NOT NULL;
+
+CREATE TABLE marks (
+    {_PLACE}, conversation TEXT NOT NULL, thread TEXT NOT NULL, means TEXT NOT NULL,
+    author TEXT NOT NULL, side TEXT NOT NULL,
+    closed_at REAL NOT NULL, reopened_at REAL NOT NULL, live INTEGER NOT NULL,
+    PRIMARY KEY (tenant, source, account, thread, means, author)
+) WITHOUT ROWID;
+CREATE INDEX marks_by_conversation ON marks (tenant, source, account, conversation);
+
+CREATE TABLE cards (
+    id INTEGER PRIMARY KEY, {_PLACE}, conversation TEXT NOT NULL, thread TEXT NOT NULL,
+    kind TEXT NOT NULL, time REAL NOT NULL, channel TEXT, post TEXT, fingerprint TEXT
+);
+CREATE INDEX cards_by_conversation ON cards (tenant, source, account, conversation);
+
+CREATE TABLE outbox (
+    card INTEGER PRIMARY KEY REFERENCES cards (id), tenant TEXT NOT NULL,
+    priority INTEGER NOT NULL, version INTEGER NOT NULL DEFAULT 0,
+    attempts INTEGER NOT NULL DEFAULT 0, due_at REAL NOT NULL DEFAULT 0
+);
+CREATE INDEX outbox_in_order ON outbox (tenant, priority, card);
+
+CREATE TABLE day_threads (
+    tenant TEXT NOT NULL, channel TEXT NOT NULL, day TEXT NOT NULL, post TEXT NOT NULL,
+    PRIMARY KEY (tenant, channel, day)
+) WITHOUT ROWID
+"""
+
+
+@migrations()
+def m001_first_schema(db: Database) -> None:
+    # `executescript` would commit the migration's transaction half way.
+    for statement in _FIRST_SCHEMA.split(";"):
+        db.execute(statement)

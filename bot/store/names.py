@@ -1,0 +1,39 @@
+"""The last known names of people and accounts, for cards and reports."""
+
+from sqlite3 import Connection
+
+from chat_capsule.bot.events import Account
+from chat_capsule.bot.records import Key
+
+
+def save_person(db: Connection, tenant: str, source: str, person: str, name: str) -> None:
+    db.execute(
+        """INSERT INTO people VALUES (?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET name = excluded.name WHERE name != excluded.name""",
+        (tenant, source, person, name),
+    )
+
+
+def save_account(db: Connection, tenant: str, source: str, account: str, facts: Account) -> None:
+    db.execute(
+        """INSERT INTO accounts VALUES (?, ?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET name = excluded.name, shared = excluded.shared
+        WHERE (name, shared) != (excluded.name, excluded.shared)""",
+        (tenant, source, account, *facts),
+    )
+
+
+def of_person(db: Connection, tenant: str, source: str, person: str) -> str:
+    query = "SELECT name FROM people WHERE tenant = ? AND source = ? AND person = ?"
+    return str(db.execute(query, (tenant, source, person)).fetchone()[0])
+
+
+def of_account(db: Connection, key: Key) -> str:
+    query = "SELECT name FROM accounts WHERE tenant = ? AND source = ? AND account = ?"
+    return str(db.execute(query, key[:3]).fetchone()[0])
+
+
+def find_account(db: Connection, tenant: str, name: str) -> str | None:
+    query = "SELECT account FROM accounts WHERE tenant = ? AND name = ? COLLATE NOCASE"
+    row = db.execute(query, (tenant, name)).fetchone()
+    return str(row[0]) if row else None

@@ -1,0 +1,109 @@
+"""Wires the parts into one running bot for one workspace."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+from slack_sdk import WebClient
+
+from chat_capsule.bot.delivery import Delivery
+from chat_capsule.bot.events import Clock, Event, UnavailableError
+from chat_capsule.bot.jobs import run_jobs
+from chat_capsule.bot.pipeline import Pipeline
+from chat_capsule.bot.settings import Settings
+from chat_capsule.bot.slack import SOURCE
+from chat_capsule.bot.slack.api import SlackApi
+from chat_capsule.bot.slack.cards import Cards
+from chat_capsule.bot.slack.directory import SlackDirectory
+from chat_capsule.bot.slack.guard import Guard
+from chat_capsule.bot.slack.listeners import Listeners, build_app
+from chat_capsule.bot.slack.outlet import SlackOutlet
+from chat_capsule.bot.slack.report_command import ReportCommand
+from chat_capsule.bot.slack.translate import Translator
+from chat_capsule.bot.store import inbox
+from chat_capsule.bot.store.database import Database
+from chat_capsule.bot.worker import Worker
+from chat_capsule.model.runtime.scorer import Scorer
+
+
+class Bot:
+    """`app` takes requests at once. Work is done inside `running`, or by `drain`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        client: WebClient,
+        database: Database,
+        scorer: Scorer,
+        clock: Clock = time.time,
+    ) -> None:
+        channel = settings.required("chat_capsule_alert_channel")
+        api = SlackApi(client, clock)
+        self.workspace = api.identify()
+        team = self.workspace.team
+        self._directory = SlackDirectory(api, self.workspace, settings)
+        self._directory.staff_list.members_at_start()
+        api.running = True
+
+        self._database = database
+        self._clock = clock
+        self._inbox = inbox.Writer(database)
+        self._guard = Guard(api, self.workspace, channel, settings.chat_capsule_admin)
+        self._pipeline = Pipeline(database, scorer, settings.calendar, clock)
+        outlet = SlackOutlet(api, self._guard, Cards(self.workspace.url))
+        self._delivery = Delivery(database, team, outlet, settings.calendar, clock)
+        self._scoring = Worker("scoring", self._score, clock)
+        self._posting = Worker("posting", self._delivery.step, clock)
+        self.workers = (Worker("clock", self._run_jobs, clock), self._scoring, self._posting)
+
+        listeners = Listeners(
+            Translator(team, settings.chat_capsule_close_emoji, unwatched=channel),
+            self._accept,
+            self._channel_changed,
+            ReportCommand(database, self._guard, self.workspace, settings, clock).answer,
+            ThreadPoolExecutor(4, "reply"),
+        )
+        secret = settings.slack_signing_secret and settings.required("slack_signing_secret")
+        self.app = build_app(client, self.workspace, secret or None, listeners)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        # Logs what is wrong with the supervisors' channel now, not at the first alert.
+        with suppress(UnavailableError):
+            self._guard.verdict()
+        for worker in self.workers:
+            worker.start()
+        try:
+            yield
+        finally:
+            for worker in self.workers:
+                worker.stop()
+
+    def drain(self) -> None:
+        """Do all that is due on the calling thread, in place of the workers."""
+        self._run_jobs()
+        for step in (self._score, self._delivery.step):
+            while (due := step()) is not None and due <= self._clock():
+                pass
+
+    def _accept(self, event: Event) -> None:
+        self._inbox.add(event)
+        self._scoring.wake()
+
+    def _channel_changed(self, channel: str, shared: bool) -> None:
+        if shared:
+            self._directory.forget_account(channel)
+        if channel == self._guard.channel:
+            self._guard.doubt()
+            self._posting.wake()
+
+    def _score(self) -> float | None:
+        due = self._pipeline.step(self.workspace.team, SOURCE, self._directory)
+        self._posting.wake()
+        return due
+
+    def _run_jobs(self) -> float:
+        due = run_jobs(self._database, self._clock())
+        self._scoring.wake()
+        return due

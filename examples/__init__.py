@@ -1,0 +1,1 @@
+"""Invented conversations, which `chat-capsule demo` plays."""
