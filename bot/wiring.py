@@ -63,6 +63,7 @@ class Bot:
             self._channel_changed,
             ReportCommand(database, self._guard, self.workspace, settings, clock).answer,
             ThreadPoolExecutor(4, "reply"),
+            clock,
         )
         secret = settings.slack_signing_secret and settings.required("slack_signing_secret")
         self.app = build_app(client, self.workspace, secret or None, listeners)

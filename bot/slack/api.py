@@ -51,12 +51,16 @@ class _Pause(NamedTuple):
 
 
 def web_client(settings: Settings) -> WebClient:
+    # The client logs each failure that it also raises, and whole requests at DEBUG.
+    client_log = logging.getLogger("chat_capsule.slack_sdk")
+    client_log.setLevel(logging.CRITICAL)
     return WebClient(
         settings.required("slack_bot_token"),
         base_url=str(settings.slack_api_url).rstrip("/") + "/",
         timeout=TIMEOUT_SECONDS,
         # The queues retry. The client's own retry would hold up a worker, and can post twice.
         retry_handlers=[],
+        logger=client_log,
     )
 
 

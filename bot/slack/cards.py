@@ -45,8 +45,10 @@ class Cards:
                 f"as angry. {self._open(view.key)}"
             )
         first, *later = view.quotes
-        icon = "🔴" if view.status == "open" and not view.superseded else "⚪"
-        heading = f"{icon} *{safe(first.name)} is angry* in {where}"
+        icon, verb = (
+            ("🔴", "is") if view.status == "open" and not view.superseded else ("⚪", "was")
+        )
+        heading = f"{icon} *{safe(first.name)} {verb} angry* in {where}"
         blocks = [section(heading), section(f">{quoted(first.text)}")]
         for last in later:
             label = f"Latest of {view.angry_turns} angry messages, from {safe(last.name)}:"

@@ -12,7 +12,7 @@ from slack_bolt import Ack, App, BoltResponse, Respond
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 
-from chat_capsule.bot.events import Event
+from chat_capsule.bot.events import Clock, Event
 from chat_capsule.bot.retries import log_failure
 from chat_capsule.bot.slack.api import Workspace
 from chat_capsule.bot.slack.blocks import Content
@@ -39,19 +39,20 @@ class Listeners:
     report: Callable[[str, str], Content]
     # Runs whatever calls Slack, which must not delay an acknowledgement.
     background: Executor
+    clock: Clock
 
     def on_message(self, event: Payload) -> None:
         if channel := event.get("channel"):
             self._store(lambda: self.translator.message(str(channel), event))
 
     def on_reaction(self, event: Payload) -> None:
-        self._store(lambda: self.translator.reaction(event))
+        self._store(lambda: self.translator.reaction(event, self.clock()))
 
     def on_channel_change(self, event: Payload) -> None:
         self.channel_changed(str(event.get("channel")), event["type"] == "channel_shared")
 
     def on_close_shortcut(self, ack: Ack, shortcut: Payload, respond: Respond) -> None:
-        stored = self._store(lambda: self.translator.shortcut(shortcut))
+        stored = self._store(lambda: self.translator.shortcut(shortcut, self.clock()))
         ack()
         self.background.submit(_respond, respond, Content(_CLOSED if stored else _NOT_WATCHED, []))
 

@@ -109,7 +109,7 @@ class _ReactionEvent(SlackModel):
     user: str
     reaction: str
     item: _Item
-    event_ts: Ts
+    event_ts: Ts | None = None
 
 
 class _Id(SlackModel):
@@ -120,7 +120,7 @@ class _Shortcut(SlackModel):
     user: _Id
     channel: _Id
     message: _Message
-    action_ts: Ts
+    action_ts: Ts | None = None
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ class Translator:
         events = self._version(channel, message, message.edited.ts if message.edited else None)
         return events if self.live else events + self._old_reactions(channel, message)
 
-    def reaction(self, payload: dict[str, Any]) -> list[Event]:
+    def reaction(self, payload: dict[str, Any], now: float) -> list[Event]:
         if payload.get("item", {}).get("type") != "message":
             return []
         reaction = _ReactionEvent.model_validate(payload)
@@ -156,12 +156,13 @@ class Translator:
             return []
         kind: Kind = "close" if payload["type"] == "reaction_added" else "reopen"
         channel, thread = reaction.item.channel, reaction.item.ts
-        return self._mark(channel, thread, self.close_emoji, kind, reaction.user, reaction.event_ts)
+        ts = reaction.event_ts or str(now)
+        return self._mark(channel, thread, self.close_emoji, kind, reaction.user, ts)
 
-    def shortcut(self, payload: dict[str, Any]) -> list[Event]:
+    def shortcut(self, payload: dict[str, Any], now: float) -> list[Event]:
         use = _Shortcut.model_validate(payload)
-        thread = use.message.thread
-        return self._mark(use.channel.id, thread, _SHORTCUT, "close", use.user.id, use.action_ts)
+        thread, ts = use.message.thread, use.action_ts or str(now)
+        return self._mark(use.channel.id, thread, _SHORTCUT, "close", use.user.id, ts)
 
     def _version(self, channel: str, message: _Message, changed_at: str | None) -> list[Event]:
         if message.subtype == "tombstone":

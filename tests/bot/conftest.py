@@ -1,0 +1,66 @@
+from contextlib import ExitStack
+
+import pytest
+from click.testing import CliRunner
+
+from chat_capsule.bot.cli import main
+from chat_capsule.bot.slack.manifest import SCOPES
+from chat_capsule.model.runtime.bundle import Bundle
+from chat_capsule.model.runtime.scorer import Scorer
+from tests.bot.harness import Clock, Harness
+from tests.fake_slack import FakeSlack
+
+
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
+    """The default database and `.env` are found in the working folder."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def scorer():
+    return Scorer(Bundle.load(), workers=1)
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def slack(clock):
+    with FakeSlack(scopes=SCOPES, clock=clock) as fake:
+        yield fake
+        bad_blocks = [call for call in fake.calls() if call.problems]
+        assert fake.faults.refuse_charts or not bad_blocks
+
+
+@pytest.fixture
+def start(slack, scorer, clock, monkeypatch):
+    """Start a bot, given settings without their prefix. Starting another stops the last."""
+    with ExitStack() as stack:
+
+        def start(**settings):
+            stack.close()
+            named = {f"CHAT_CAPSULE_{k.upper()}": v for k, v in settings.items()}
+            environ = slack.environ() | {"CHAT_CAPSULE_ALERT_CHANNEL": "CALERTS"} | named
+            for name, value in environ.items():
+                monkeypatch.setenv(name, value)
+            return stack.enter_context(Harness(slack, scorer, clock))
+
+        yield start
+
+
+@pytest.fixture
+def bot(start):
+    return start()
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, **options):
+        return CliRunner().invoke(
+            main, list(map(str, arguments)), catch_exceptions=False, **options
+        )
+
+    return run

@@ -1,0 +1,163 @@
+"""The real bot behind a loopback port, on a clock that the test moves."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+import zipfile
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from socketserver import ThreadingMixIn
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
+
+from chat_capsule.bot.server import WebApp
+from chat_capsule.bot.settings import load_settings
+from chat_capsule.bot.slack.api import web_client
+from chat_capsule.bot.store.database import Database
+from chat_capsule.bot.wiring import Bot
+from tests.fake_slack import TEAM, send_signed, words
+from tests.fake_slack.waiting import TIMEOUT, wait_for
+
+REPOSITORY = Path(__file__).parents[2]
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+ANGRY = "What the hell is wrong with you? Your support is a pathetic joke. Do your damn job or I cancel!"
+ANGRY_AGAIN = "What the hell, people? Stop lying, you useless idiots, and do your damn job!"
+CALM = "Hello, where can I find the invoice for March?"
+ANSWER = "You can find it under Settings, on the Billing page."
+HAPPY = "That worked perfectly, thank you so much! You are brilliant."
+UNHAPPY = "That's disappointing. It still doesn't work and I'm not happy with this."
+
+
+class Clock:
+    """Starts on a Monday at 10:00 UTC."""
+
+    def __init__(self):
+        self.now = datetime(2026, 3, 2, 10, tzinfo=UTC).timestamp()
+
+    def __call__(self):
+        return self.now
+
+
+class _Server(ThreadingMixIn, WSGIServer):
+    request_queue_size = 64
+
+
+class _Quiet(WSGIRequestHandler):
+    def log_message(self, *args):
+        pass
+
+
+class Harness:
+    def __init__(self, slack, scorer, clock):
+        settings = load_settings()
+        self.slack, self.clock = slack, clock
+        self.database = Database(settings.chat_capsule_db)
+        self.bot = Bot(settings, web_client(settings), self.database, scorer, clock)
+        self._server = make_server("127.0.0.1", 0, WebApp(self.bot, True), _Server, _Quiet)
+        self.url = f"http://127.0.0.1:{self._server.server_port}/slack/events"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self._server.shutdown()
+        self._server.server_close()
+        self.database.close()
+
+    def deliver(self, event, **envelope):
+        """Have an event acknowledged, and no more."""
+        assert send_signed(self.url, self.slack.events.envelope(event, **envelope)).status == 200
+        return event
+
+    def send(self, event, **envelope):
+        self.deliver(event, **envelope)
+        self.wait(1)
+        return event
+
+    def say(self, text, user="UGUEST", channel="CSUPPORT", **fields):
+        return self.send(self.slack.events.message(channel, user, text, **fields))
+
+    def reply(self, root, text, user="UGUEST"):
+        return self.send(self.slack.events.reply(root, user, text))
+
+    def close(self, root, user="UADMIN", **reaction):
+        return self.send(self.slack.events.reaction_added(root, user, **reaction))
+
+    def wait(self, seconds):
+        self.clock.now += seconds
+        self.bot.drain()
+
+    def report(self, text="", user="USUPERVISOR"):
+        reply = send_signed(self.url, self.slack.events.slash_command("CSUPPORT", user, text))
+        assert reply.json()["response_type"] == "ephemeral"
+        return reply.json()
+
+    def alerts(self):
+        return [post for post in self.slack.posts("CALERTS") if " is angry" in post["text"]]
+
+    def summaries(self):
+        return [post for post in self.slack.posts("CALERTS") if "Satisfaction:" in words(post)]
+
+    def rows(self, query):
+        with self.database.read() as db:
+            return db.execute(query).fetchall()
+
+    def turns(self):
+        """Each conversation as (speaker, text) pairs, in order of its first message."""
+        found = {}
+        for *key, speaker, text in self.rows(
+            "SELECT account, conversation, speaker, text FROM messages WHERE NOT deleted "
+            "ORDER BY time"
+        ):
+            found.setdefault(tuple(key), []).append((speaker, text))
+        return list(found.values())
+
+    def statuses(self):
+        query = "SELECT status FROM conversations WHERE customer_turns ORDER BY conversation"
+        return [status for (status,) in self.rows(query)]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def serving(environ, port, log):
+    """Run `serve` as its own process, which must stop cleanly on SIGTERM."""
+    command = [sys.executable, REPOSITORY / "app.py", "serve", "--port", str(port)]
+    with log.open("w") as output, subprocess.Popen(command, env=environ, stderr=output) as process:
+        try:
+            wait_for(lambda: "Serving" in log.read_text(), 3 * TIMEOUT, log.read_text)
+            yield process
+            process.terminate()
+            assert process.wait(TIMEOUT) == 0
+        finally:
+            process.kill()
+
+
+def export_files(messages, folder="support", **channel):
+    """The files of a Slack export with one channel, by name."""
+    users = [
+        {"id": "UADMIN", "team_id": TEAM, "real_name": "Ada Admin", "is_admin": True},
+        {"id": "UAGENT", "team_id": TEAM, "real_name": "Alex Agent"},
+        {"id": "UMEMBER", "team_id": TEAM, "real_name": "Mia Member"},
+        {"id": "UGUEST", "team_id": TEAM, "real_name": "Gus Guest", "is_restricted": True},
+    ]
+    files = {
+        "channels.json": [{"id": "CSUPPORT", "name": folder, **channel}],
+        "users.json": users,
+        f"{folder}/2026-03-02.json": messages,
+    }
+    return {name: json.dumps(content) for name, content in files.items()}
+
+
+def zipped(files, path="export.zip"):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return Path(path)
