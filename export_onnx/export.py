@@ -73,6 +73,7 @@ def _write(
         thresholds=checkpoint.thresholds,
         state={name: each.shape[1] for name, each in state.items()},
         parameters=parameters,
+        input_ranges=checkpoint.ranges,
         sha256={name: files.file_digest(folder / name) for name in files.CHECKED_FILES},
     )
     (folder / files.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8")

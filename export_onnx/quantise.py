@@ -7,8 +7,7 @@ from onnx import NodeProto, TensorProto, numpy_helper
 from onnx.helper import make_node
 
 from chat_capsule.export_onnx.trace import PREFIX
-from chat_capsule.model.runtime.bundle import StoredParameter
-from chat_capsule.model.training.checkpoint import Ranges
+from chat_capsule.model.runtime.bundle import Ranges, StoredParameter
 
 WORDS = "encoder.words.weight"
 # Seven bits: on a CPU without VNNI, products of full eight-bit weights overflow.

@@ -69,12 +69,14 @@ class Run:
         return learner, fit(learner, teacher, rounds, stage, self.folder / f"{name}.pt")
 
     def finish(self, student: Learner) -> Checkpoint:
-        is_tuned = self.recipe.student.start == SHIPPED
-        fallback = Bundle.load().manifest.thresholds if is_tuned else UNTUNED
-        thresholds = calibrate(student, self.held_out(), fallback)
+        base = Bundle.load().manifest if self.recipe.student.start == SHIPPED else None
+        thresholds = calibrate(student, self.held_out(), base.thresholds if base else UNTUNED)
         dialogs, _ = self._dialogs(labelled_only=True)
         sample = Random(self.seed).sample(dialogs, min(len(dialogs), _RANGE_DIALOGS))
         ranges = activation_ranges(student, list(self._batcher(2048).batches(sample)))
+        # One team's text is too narrow to show all that the shipped model will be fed.
+        for name, (low, high) in base.input_ranges.items() if base else ():
+            ranges[name] = (min(low, ranges[name][0]), max(high, ranges[name][1]))
         return Checkpoint(student.network, self.vocabulary, thresholds, ranges, self._history())
 
     def held_out(self) -> list[Batch]:

@@ -22,6 +22,8 @@ GRAPHS = {"cpu": "step.cpu.onnx", "cuda": "step.cuda.onnx"}
 CHECKED_FILES = (TOKENIZER, WEIGHTS, *GRAPHS.values())
 
 _Probability = Annotated[float, Field(gt=0, lt=1)]
+# The lowest and highest input that each quantised layer can take.
+Ranges = dict[str, tuple[float, float]]
 
 
 class Thresholds(Frozen):
@@ -47,6 +49,7 @@ class Manifest(Frozen):
     # The graph's recurrent inputs and their sizes. Each comes back as `next_<name>`.
     state: dict[str, int]
     parameters: dict[str, StoredParameter]
+    input_ranges: Ranges
     sha256: dict[str, str]
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chat_capsule.model.runtime.bundle import Bundle
+from chat_capsule.model.runtime.bundle import GRAPHS, Bundle, unusable
 from chat_capsule.model.runtime.labels import LABELS, NOT_SURE, SPEAKERS, Speaker
 from chat_capsule.model.runtime.results import Prediction, TurnScore
-from chat_capsule.model.runtime.sessions import CudaUnavailableError, Provider, open_cpu, open_cuda
+from chat_capsule.model.runtime.sessions import CudaUnavailableError, Provider, open_session
 from chat_capsule.model.runtime.tokenizer import Tokens
 
 INPUTS = ("token_ids", "lengths", "speakers")
@@ -28,22 +28,21 @@ class Step(NamedTuple):
 class StepGraph:
     def __init__(self, bundle: Bundle, provider: Provider) -> None:
         self.provider = provider
-        self._session = open_cuda(bundle) if provider == "cuda" else open_cpu(bundle)
         self._threshold = bundle.threshold
         state = bundle.manifest.state
         edges = pairwise(accumulate(state.values(), initial=0))
         self._columns = {name: slice(*edge) for name, edge in zip(state, edges, strict=True)}
         self._outputs = [*OUTPUTS, *(f"next_{name}" for name in state)]
         self.initial_state = np.zeros(sum(state.values()), "<f4").tobytes()
-        if provider == "cuda":
-            self._try_cuda()
-
-    def _try_cuda(self) -> None:
-        """A card that is too old, or a missing library, shows only when a kernel runs."""
         try:
+            self._session = open_session(bundle.path / GRAPHS[provider], provider)
+            # A card that is too old, or a manifest that does not fit, shows only in a run.
             self.run([Step(self.initial_state, "customer", Tokens([0, 0], True))])
-        except Exception as error:
-            raise CudaUnavailableError(str(error).splitlines()[0]) from error
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            cause = str(error).partition("\n")[0]
+            if provider == "cuda":
+                raise CudaUnavailableError(cause) from error
+            raise unusable(bundle.path, f"ONNX Runtime refuses its graph: {cause}") from error
 
     def batches(self, steps: Mapping[int, Step]) -> list[list[int]]:
         """Group the keys of `steps` by length.

@@ -9,10 +9,9 @@ from sklearn.metrics import precision_recall_curve
 from torch import Tensor, nn
 from torch.nn import functional
 
-from chat_capsule.model.runtime.bundle import Thresholds
+from chat_capsule.model.runtime.bundle import Ranges, Thresholds
 from chat_capsule.model.runtime.labels import EMOTIONS, SPEAKERS, TURN_HEADS
 from chat_capsule.model.training.batches import NO_LABEL, Batch
-from chat_capsule.model.training.checkpoint import Ranges
 from chat_capsule.model.training.learner import Learner
 
 ANGER = EMOTIONS.index("anger")

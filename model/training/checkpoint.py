@@ -8,14 +8,11 @@ from typing import Any, Self
 import torch
 
 from chat_capsule.model.capsule import ChatCapsule
-from chat_capsule.model.runtime.bundle import Thresholds
+from chat_capsule.model.runtime.bundle import Ranges, Thresholds
 from chat_capsule.model.runtime.errors import UserError
 from chat_capsule.model.runtime.network_config import NetworkConfig
 
 CHECKPOINT = "checkpoint.pt"
-
-# The lowest and highest input of each layer that may be quantised.
-Ranges = dict[str, tuple[float, float]]
 
 
 @dataclass

@@ -30,10 +30,10 @@ def training_device() -> torch.device:
 
 
 def place(learner: Learner, device: torch.device) -> Learner:
-    """On a GPU the encoder runs in bfloat16. The recurrent blocks keep full precision."""
-    if device.type == "cuda":
+    """The encoder runs in bfloat16 where hardware has it. The capsule keeps full precision."""
+    if device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16"):
         encoder = learner.network.encoder
-        encoder.forward = torch.autocast("cuda", torch.bfloat16)(encoder.forward)  # type: ignore[method-assign]
+        encoder.forward = torch.autocast(device.type, torch.bfloat16)(encoder.forward)  # type: ignore[method-assign]
     return learner.to(device)
 
 
@@ -52,9 +52,7 @@ def fit(
     left = range(len(losses), len(rounds))
     saved_at = time.monotonic()
     learner.train()
-    with tqdm(
-        desc=file.stem, total=len(rounds), initial=len(losses), unit="round", disable=None
-    ) as bar:
+    with tqdm(desc=file.stem, total=len(rounds), initial=len(losses), unit="round") as bar:
         for index, batches in zip(left, _load(rounds, left, learner), strict=True):
             torch.manual_seed(rounds.seed * 1_000_003 + index)
             total = torch.zeros((), device=learner.network.intents.device)

@@ -1,0 +1,57 @@
+"""Prints the accuracy and speed tables."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from benchmarks.datasets import Data
+from benchmarks.distilbert import DISTILBERT
+from chat_capsule.model.runtime.bundle import Bundle
+from chat_capsule.model.runtime.scorer import Scorer
+
+PARTS = ("accuracy", "scoring", "gpu", "bot")
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("data", type=_FOLDER)
+@click.option("--only", "parts", multiple=True, type=click.Choice(PARTS), default=PARTS)
+@click.option("--bundle", type=_FOLDER, help="Measure this bundle in place of the shipped one.")
+@click.option("--run", type=_FOLDER, help="The bundle's training run, to show what int8 costs.")
+@click.option("--no-peers", is_flag=True, help="Leave the peers out of the accuracy table.")
+@click.option("--peer", default=DISTILBERT, help="DistilBERT's hub name or folder, for timing.")
+def main(
+    data: Path,
+    parts: tuple[str, ...],
+    bundle: Path | None,
+    run: Path | None,
+    no_peers: bool,
+    peer: str,
+) -> None:
+    """DATA is the folder that docs/training.md describes."""
+    model, sets = Bundle.load(bundle), Data(data)
+
+    def tables() -> Iterator[str]:
+        if "accuracy" in parts:
+            from benchmarks import accuracy
+
+            yield from accuracy.tables(Scorer(model), sets, run, not no_peers)
+        if "scoring" in parts:
+            from benchmarks import scoring
+
+            yield from scoring.cpu_tables(model, sets, peer)
+        if "gpu" in parts:
+            from benchmarks import scoring
+
+            yield scoring.gpu_table(model, sets, peer)
+        if "bot" in parts:
+            from benchmarks import whole_bot
+
+            yield from whole_bot.tables(model, sets, peer)
+
+    for table in tables():
+        print(table, end="\n\n", flush=True)
+
+
+main()

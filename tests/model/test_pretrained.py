@@ -1,0 +1,53 @@
+import json
+
+import pytest
+import torch
+import transformers
+from safetensors.torch import save_file
+from sentencepiece import SentencePieceProcessor
+
+from chat_capsule.model.encoders import Transformer
+from chat_capsule.model.training.pretrained import pretrained_encoder
+from chat_capsule.model.training.recipe import Stage
+from chat_capsule.model.training.vocabulary import pieces_of, prune_vocabulary
+
+TEXT = "the invoice is wrong again"
+
+
+def test_pruning_keeps_used_words_whole_and_others_readable(shipped):
+    full = shipped.tokenizer.model
+    pruned = prune_vocabulary(full, [TEXT], 2000)
+    before, after = (SentencePieceProcessor(model_proto=each) for each in (full, pruned))
+    assert len(after) < 2000
+    assert after.encode(TEXT, out_type=str) == before.encode(TEXT, out_type=str)
+    assert after.decode(after.encode("Überweisung fehlt")) == "Überweisung fehlt"
+
+
+@pytest.mark.parametrize("family", ["bert", "xlm-roberta"])
+def test_our_transformer_computes_what_the_pretrained_one_does(shipped, tmp_path, family):
+    full = shipped.tokenizer.model
+    sizes = {
+        "hidden_size": 8,
+        "num_attention_heads": 2,
+        "num_hidden_layers": 2,
+        "intermediate_size": 12,
+    }
+    config = transformers.AutoConfig.for_model(
+        family, vocab_size=len(pieces_of(full)) + 1, initializer_range=0.5, **sizes
+    )
+    theirs = transformers.AutoModel.from_config(config).eval()
+    save_file(theirs.state_dict(), tmp_path / "model.safetensors")
+    (tmp_path / "config.json").write_text(json.dumps(config.to_dict()))
+    (tmp_path / "sentencepiece.bpe.model").write_bytes(full)
+
+    pruned = prune_vocabulary(full, [TEXT], 2000)
+    our_config, weights = pretrained_encoder(Stage(start=str(tmp_path), epochs=1), pruned)
+    ours = Transformer(our_config).eval()
+    ours.load_state_dict(weights)
+
+    our_ids = [1, *SentencePieceProcessor(model_proto=pruned).encode(TEXT), 2]
+    their_ids = [0, *(id_ + 1 for id_ in SentencePieceProcessor(model_proto=full).encode(TEXT)), 2]
+    torch.testing.assert_close(
+        ours(torch.tensor([our_ids]), torch.tensor([len(our_ids)])),
+        theirs(torch.tensor([their_ids])).last_hidden_state,
+    )
