@@ -21,12 +21,16 @@ class Work(NamedTuple):
     conversation: Conversation
     turns: list[Message]
     replay: bool
+    # Turns written up to then were judged by an earlier bundle, and raise no alert now.
+    judged_until: float
     newly_angry: Sequence[Message] = ()
 
 
 def load(db: Connection, conversation: Conversation, digest: str) -> Work:
     # A state means nothing to another bundle's graph.
-    replay = conversation.state is None or conversation.digest != digest
+    new_bundle = conversation.digest != digest
+    replay = conversation.state is None or new_bundle
+    judged_until = conversation.tally.last_time if new_bundle else -1
     tally = Tally() if replay else conversation.tally
     pending = messages.after(db, conversation.key, tally)
     starter = starter_of(tally, pending)
@@ -38,7 +42,7 @@ def load(db: Connection, conversation: Conversation, digest: str) -> Work:
         for message in pending
         if not message.deleted
     ]
-    return Work(conversation._replace(tally=tally, digest=digest), turns, replay)
+    return Work(conversation._replace(tally=tally, digest=digest), turns, replay, judged_until)
 
 
 def score(scorer: Scorer, batch: Sequence[Work]) -> list[Work]:
@@ -57,10 +61,13 @@ def score(scorer: Scorer, batch: Sequence[Work]) -> list[Work]:
             turn = with_score(before, result)
             tally = add_turn(tally, turn, result)
             turns.append(turn)
-            if turn.flagged and not before.flagged:
+            judged = before.emotion is not None and before.written_at <= work.judged_until
+            if turn.flagged and not before.flagged and not judged:
                 newly_angry.append(turn)
         conversation = work.conversation._replace(state=state, tally=tally)
-        scored.append(Work(conversation, turns, work.replay, newly_angry))
+        scored.append(
+            work._replace(conversation=conversation, turns=turns, newly_angry=newly_angry)
+        )
     return scored
 
 

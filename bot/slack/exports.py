@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -41,17 +40,16 @@ class Export:
         direct = {c.name or c.id for c in self._listed(Channel, "dms.json", "mpims.json")}
         self.unlisted_folders = sorted(set(folders.values()) - self._channel_ids.keys() - direct)
 
-    def events(self, day: str) -> Iterator[Event]:
+    def events(self, day: str) -> list[Event]:
         """The events in one of `days`."""
         channel = self._channel_ids[day.partition("/")[0]]
         events = []
         for number, record in enumerate(self._archive.records(day), 1):
             try:
-                if record.get("type", "message") == "message":
-                    events += self._translator.message(channel, record)
+                events += self._translator.message(channel, record)
             except ValidationError as error:
                 raise self._bad_entry(day, number, error) from None
-        return iter(sorted(events, key=lambda event: event.time))
+        return sorted(events, key=lambda event: event.time)
 
     def _listed(self, model: type[Listed], *names: str) -> list[Listed]:
         listed = []

@@ -23,7 +23,7 @@ from tests.fake_slack.waiting import TIMEOUT, wait_for
 REPOSITORY = Path(__file__).parents[2]
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
-ANGRY = "What the hell is wrong with you? Your support is a pathetic joke. Do your damn job or I cancel!"
+ANGRY = "What the hell is wrong with you? You are a pathetic joke. Do your damn job or I cancel!"
 ANGRY_AGAIN = "What the hell, people? Stop lying, you useless idiots, and do your damn job!"
 CALM = "Hello, where can I find the invoice for March?"
 ANSWER = "You can find it under Settings, on the Billing page."

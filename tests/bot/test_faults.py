@@ -145,6 +145,16 @@ def test_state_from_another_bundle_is_never_fed_to_the_model(bot):
     assert len(bot.alerts()) == 1
 
 
+def test_a_new_bundle_raises_no_alert_for_what_the_old_one_judged(bot, slack):
+    root = bot.say(CALM)
+    execute(bot, f"UPDATE messages SET text = '{ANGRY}'")
+    execute(bot, "UPDATE conversations SET digest = 'another'")
+    bot.reply(root, ANSWER, "UADMIN")
+
+    assert bot.rows("SELECT sum(flagged) FROM messages") == [(1,)]
+    assert slack.posts() == []
+
+
 def test_odd_events_are_acknowledged(bot, caplog):
     bot.send({"type": "message", "channel": "CSUPPORT", "ts": "never", "text": ANGRY})
     bot.say(f"{ANGRY} \ud83d\x00")

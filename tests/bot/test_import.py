@@ -1,6 +1,8 @@
 import gzip
 import json
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -106,6 +108,21 @@ def test_an_import_posts_nothing_and_live_traffic_continues_it(bot, slack, impor
     assert slack.posts() == []
     assert bot.turns()[0] == [("customer", ANGRY), ("customer", HAPPY)]
     assert "2 conversations" in words(bot.report("60 days"))
+
+
+def test_an_import_runs_beside_a_live_bot(bot, slack, imported, clock):
+    clock.now = time.time()
+    content = "".join(line(f"t{number}", CALM, HAPPY) for number in range(300))
+    root = slack.events.message("CSUPPORT", "UGUEST", ANGRY)
+    events = [root, *(slack.events.reply(root, "UADMIN", ANSWER) for _ in range(100))]
+    with bot.bot.running(), ThreadPoolExecutor(1) as pool:
+        delivered = pool.map(bot.deliver, events)
+        imported("-", input=content)
+        list(delivered)
+    bot.wait(1)
+
+    assert bot.rows("SELECT sum(turns) FROM conversations") == [(701,)]
+    assert len(bot.alerts()) == 1
 
 
 def test_an_old_export_undoes_no_live_edit_or_deletion(bot, slack, imported):
