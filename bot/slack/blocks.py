@@ -31,8 +31,8 @@ def link(url: str, label: str) -> str:
 
 
 def mrkdwn(text: str) -> Block:
-    # Without `verbatim`, Slack makes links and mentions out of bare words.
-    return {"type": "mrkdwn", "text": text, "verbatim": True}
+    # Without `verbatim`, Slack would turn a customer's bare "@name" into a mention.
+    return {"type": "mrkdwn", "text": text, "verbatim": "@" in text}
 
 
 def section(text: str) -> Block:

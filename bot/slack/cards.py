@@ -51,7 +51,8 @@ class Cards:
         heading = f"{icon} *{safe(first.name)} {verb} angry* in {where}"
         blocks = [section(heading), section(f">{quoted(first.text)}")]
         for last in later:
-            label = f"Latest of {view.angry_turns} angry messages, from {safe(last.name)}:"
+            author = "" if last.name == first.name else f", from {safe(last.name)}"
+            label = f"Latest of {view.angry_turns} angry messages{author}:"
             blocks.append(section(f"{label}\n>{quoted(last.text)}"))
         earlier = view.earlier and permalink(self.workspace_url, *view.earlier)
         blocks.append(

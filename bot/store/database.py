@@ -82,7 +82,12 @@ class Database:
     def _migrate(self) -> None:
         db = sqlite_utils.Database(self._writer, execute_plugins=False)
         known = migrations.pending(sqlite_utils.Database(memory=True, execute_plugins=False))
-        if {step.name for step in migrations.applied(db)} - {step.name for step in known}:
+        with self.read() as connection:
+            snapshot = sqlite_utils.Database(connection, execute_plugins=False)
+            applied = {step.name for step in migrations.applied(snapshot)}
+            if snapshot.table_names() and not applied:
+                raise sqlite3.DatabaseError("it belongs to another program")
+        if applied - {step.name for step in known}:
             raise UserError(f"{self._path} is from a newer release; upgrade chat-capsule.")
         db.enable_wal()
         if migrations.pending(db):

@@ -69,7 +69,12 @@ def test_the_tenant_is_ours_when_the_envelope_names_the_customers_team(bot, slac
 
 
 @pytest.mark.parametrize(
-    "attack", ["<!channel> <@U123>", "&lt;!channel&gt; &lt;@U123&gt;", "@here <!subteam^SSUPPORT>"]
+    "attack",
+    [
+        "<!channel> <@U123>",
+        "&lt;!channel&gt; &lt;@U123&gt;",
+        "@here @support-team <!subteam^SSUPPORT>",
+    ],
 )
 def test_a_customers_words_and_name_ping_nobody(bot, slack, attack):
     slack.workspace.add_user("UPRANK", "<!everyone> <@U123> @channel", "guest")

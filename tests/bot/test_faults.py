@@ -5,6 +5,7 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -178,6 +179,15 @@ def test_a_malformed_request_is_the_senders_fault(bot, body):
     with closing(http.client.HTTPConnection(urlsplit(bot.url).netloc)) as connection:
         connection.request("POST", "/slack/events", body, {"Content-Type": "application/json"})
         assert connection.getresponse().status in (400, 401)
+
+
+def test_another_programs_database_is_left_alone(cli):
+    with closing(sqlite3.connect("chat-capsule.db")) as db:
+        db.execute("CREATE TABLE orders (id)")
+    before = Path("chat-capsule.db").read_bytes()
+
+    assert "belongs to another program" in cli("report").stderr
+    assert Path("chat-capsule.db").read_bytes() == before
 
 
 def test_a_database_from_a_newer_release_is_refused(bot, cli):
