@@ -48,7 +48,7 @@ def main(
         if "bot" in parts:
             from benchmarks import whole_bot
 
-            yield from whole_bot.tables(model, sets, peer)
+            yield whole_bot.table(model, sets, peer)
 
     for table in tables():
         print(table, end="\n\n", flush=True)

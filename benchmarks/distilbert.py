@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
-
 import onnx
+import torch
 from onnx.helper import make_node
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from chat_capsule.model.runtime.sessions import open_session
 

@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from typing import Any
 
 import onnx
 import torch
@@ -46,15 +47,10 @@ class _FusedGRU(nn.Module):
 
     def forward(self, rectified: Tensor) -> Tensor:
         gru, (turns, tokens, _) = self.gru, rectified.shape
-        biases = torch.cat([_reorder(gru.bias_ih_l0), _reorder(gru.bias_hh_l0)], dim=1)
+        w_input, w_hidden, *biases = map(_reorder, gru.parameters())
         hidden = torch.onnx.ops.symbolic(
             "GRU",
-            (
-                rectified.transpose(0, 1),
-                _reorder(gru.weight_ih_l0),
-                _reorder(gru.weight_hh_l0),
-                biases,
-            ),
+            (rectified.transpose(0, 1), w_input, w_hidden, torch.cat(biases, dim=1)),
             {"hidden_size": gru.hidden_size, "linear_before_reset": 1},
             dtype=rectified.dtype,
             shape=(tokens, 1, turns, gru.hidden_size),
@@ -92,7 +88,7 @@ def trace_step(network: ChatCapsule) -> onnx.ModelProto:
         torch.tensor([5, 4, 2], dtype=torch.int32),
         torch.tensor([0, 1, 0]),
     )
-    batch = {0: torch.export.Dim("batch")}
+    batch: Any = {0: torch.export.Dim("batch")}
     tokens = {1: torch.export.Dim("tokens", min=2, max=255)}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -101,7 +97,7 @@ def trace_step(network: ChatCapsule) -> onnx.ModelProto:
             (*turn, network.initial_state(3)),
             input_names=[*INPUTS, *State._fields],
             output_names=[*OUTPUTS, *(f"next_{name}" for name in State._fields)],
-            dynamic_shapes=(batch | tokens, batch, batch, State(*[batch] * 5)),  # type: ignore[list-item]
+            dynamic_shapes=(batch | tokens, batch, batch, State(*[batch] * 5)),
             opset_version=OPSET,
             optimize=False,
             verbose=False,
@@ -121,7 +117,7 @@ def _spare_weights(node: ir.Node) -> bool | None:
 def _without_provenance(model: onnx.ModelProto) -> onnx.ModelProto:
     """The tracer's notes hold stack traces, with paths of the machine that exported."""
     graph = model.graph
-    parts = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info]
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info]
     for part in [*parts, *graph.initializer]:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")

@@ -98,9 +98,10 @@ class DialogLSTM(nn.Module):
         return hidden  # (B, L, D)
 
     def step(self, turn: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        lstm = self.lstm
-        gates = functional.linear(turn, lstm.weight_ih_l0, lstm.bias_ih_l0)
-        gates = gates + functional.linear(hidden, lstm.weight_hh_l0, lstm.bias_hh_l0)
+        w_turn, w_hidden, b_turn, b_hidden = self.lstm.parameters()
+        gates = functional.linear(turn, w_turn, b_turn) + functional.linear(
+            hidden, w_hidden, b_hidden
+        )
         admit, keep, candidate, emit = gates.chunk(4, dim=-1)
         cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
         return emit.sigmoid() * cell.tanh(), cell  # (B, D), (B, D)

@@ -3,6 +3,8 @@
 Shapes: N turns, T tokens, W the encoder's width.
 """
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -26,8 +28,7 @@ class StaticTable(nn.Module):
         nn.init.normal_(self.words.weight, std=0.1)
 
     def forward(self, token_ids: Tensor, lengths: Tensor) -> Tensor:
-        vectors: Tensor = self.words(token_ids)
-        return vectors  # (N, T, W)
+        return cast(Tensor, self.words(token_ids))  # (N, T, W)
 
 
 class SelfAttention(nn.Module):
@@ -58,8 +59,7 @@ class TransformerLayer(nn.Module):
         attended = self.mix(self.attention(self.query_key_value(vectors), lengths))
         vectors = self.attention_norm(vectors + self.dropout(attended))
         fed = self.contract(functional.gelu(self.expand(vectors)))
-        vectors = self.output_norm(vectors + self.dropout(fed))
-        return vectors  # (N, T, W)
+        return cast(Tensor, self.output_norm(vectors + self.dropout(fed)))  # (N, T, W)
 
 
 class Transformer(nn.Module):
@@ -74,11 +74,11 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(TransformerLayer(config) for _ in range(config.layers))
 
     def forward(self, token_ids: Tensor, lengths: Tensor) -> Tensor:
-        vectors: Tensor = self.words(token_ids) + self.positions[: token_ids.shape[1]]
+        vectors = self.words(token_ids) + self.positions[: token_ids.shape[1]]
         vectors = self.dropout(self.norm(vectors))
         for layer in self.layers:
             vectors = layer(vectors, lengths)
-        return vectors  # (N, T, W)
+        return cast(Tensor, vectors)  # (N, T, W)
 
 
 def build_encoder(config: EncoderConfig) -> StaticTable | Transformer:

@@ -67,8 +67,12 @@ def describe(figures: dict[str, Any]) -> str:
     parts = []
     for head, found in figures.items():
         rows = [
-            [label, *(100 * each[key] for key in ("precision", "recall", "f1")), each["count"]]
-            + list(found["confusion"][label].values())
+            [
+                label,
+                *(100 * each[key] for key in ("precision", "recall", "f1")),
+                each["count"],
+                *found["confusion"][label].values(),
+            ]
             for label, each in found["classes"].items()
         ]
         taken_for = [f"as\n{label}" for label in next(iter(found["confusion"].values()))]

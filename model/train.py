@@ -25,8 +25,9 @@ from chat_capsule.model.training.batches import Batch, Batcher, Rounds
 from chat_capsule.model.training.calibrate import UNTUNED, activation_ranges, calibrate
 from chat_capsule.model.training.checkpoint import Checkpoint
 from chat_capsule.model.training.examples import Dialog, to_dialog
+from chat_capsule.model.training.hardware import place
 from chat_capsule.model.training.learner import Learner
-from chat_capsule.model.training.loop import fit, place, training_device
+from chat_capsule.model.training.loop import fit
 from chat_capsule.model.training.pretrained import pretrained_encoder, pretrained_vocabulary
 from chat_capsule.model.training.rebuild import rebuild
 from chat_capsule.model.training.recipe import SHIPPED, STATIC, Recipe, Stage
@@ -60,8 +61,7 @@ class Run:
         torch.manual_seed(self.seed)
         batcher = self._batcher(stage.batch_tokens)
         teacher_width = teacher.network.config.encoder.width if teacher else 1
-        learner = Learner(self._network(stage), batcher.source_width, teacher_width)
-        learner = place(learner, training_device())
+        learner = place(Learner(self._network(stage), batcher.source_width, teacher_width))
         dialogs, repeats = self._dialogs(labelled_only=teacher is None)
         order = _order(repeats, stage.epochs, Random(self.seed))
         neighbours = _neighbours(learner.network) if teacher else None
@@ -110,7 +110,7 @@ class Run:
 
     def _network(self, stage: Stage) -> ChatCapsule:
         if stage.start == SHIPPED:
-            return rebuild(Bundle.load())
+            return rebuild(Bundle.load(), dither=True)
         if stage.start == STATIC:
             size = len(Tokenizer(self.vocabulary))
             encoder, weights = EncoderConfig(vocabulary_size=size, width=stage.width), None

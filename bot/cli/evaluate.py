@@ -27,6 +27,6 @@ def evaluate(file: Path, as_json: bool) -> None:
     figures = measure.evaluate(tqdm(scored, unit=" conversations", disable=None, leave=False))
     if not figures:
         raise UserError(
-            f"{file} has no labels; give its customer turns an emotion, or use `chat-capsule score`."
+            f"{file} has no labels; label its customer turns, or use `chat-capsule score`."
         )
     click.echo(json.dumps(figures) if as_json else measure.describe(figures))

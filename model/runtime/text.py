@@ -24,6 +24,7 @@ _SMILEY = "|".join(map(re.escape, sorted(_SMILEYS, key=len, reverse=True)))
 _CAPITAL = "[A-ZÀ-ÖØ-ÞА-Я]"
 _SHOUTED_WORD = rf"{_CAPITAL}++(?:['’]{_CAPITAL}++)?\b"
 _MENTION = r"<[@!][^<>\s|]{1,60}+(?:\|[^<>\n]{0,100}+)?>|(?<!\w)@\w++"
+_PICTOGRAPH = "[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff\u200d\ufe0f]"
 _STRETCHED = re.compile(r"(\D)\1{3,}")
 # Capitals shatter into single letters, so shouting is lower-cased and marked with one token.
 SHOUT_MARK = "▲"
@@ -53,6 +54,10 @@ def _name_emoji(run: str) -> str:
     return "".join(_emoji_name(s) if emoji.is_emoji(s) else s for s in symbols)
 
 
+def _name_smiley(smiley: str) -> str:
+    return _name_emoji(_SMILEYS.get(smiley) or _SMILEYS.get(smiley.rstrip(")") + ")", ""))
+
+
 def _name_code(code: str) -> str:
     symbol = _emoji_by_code().get(code)
     return _name_emoji(symbol) if symbol else _spell(code)
@@ -72,7 +77,7 @@ def _mark_shouting(run: str) -> str:
 # Tried in this order at each position. Every repeat is possessive or bounded, to stay linear.
 _RULES: dict[str, tuple[str, Callable[[str], str]]] = {
     "code": (r"```(?s:.*?)```|`[^`\n]++`", lambda _: " code "),
-    "smiley": (rf"(?<![^\s.!?])(?:{_SMILEY})\)*+(?![^\s.,!?])", lambda s: _name_smiley(s)),
+    "smiley": (rf"(?<![^\s.!?])(?:{_SMILEY})\)*+(?![^\s.,!?])", _name_smiley),
     "quote": (r"^(?:>>>|(?:&gt;){3})(?s:.*)|^ {0,3}(?:>|&gt;)(?![_.<]).*", lambda _: ""),
     "mention": (rf"(?:{_MENTION})(?: ++(?:{_MENTION}))*+", lambda _: "@"),
     "channel": (r"<#\w++(?:\|[^<>\n]{0,100}+)?>", lambda _: "#channel"),
@@ -80,17 +85,13 @@ _RULES: dict[str, tuple[str, Callable[[str], str]]] = {
     "url": (r"(?:https?://|www\.)[^\s<>]++", lambda _: "link"),
     "entity": (r"&(?:[a-z]{2,6}|#\d{1,5});", html.unescape),
     "emoji_code": (r":(?:[a-z][a-z0-9_+-]{0,60}+|[+-]1|100):(?!\w|:\w++(?![:-]))", _name_code),
-    "emoji": ("[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff\u200d\ufe0f]++", _name_emoji),
+    "emoji": (f"{_PICTOGRAPH}++", _name_emoji),
     "shouting": (rf"\b(?={_CAPITAL}{{2}}){_SHOUTED_WORD}(?:,? {_SHOUTED_WORD})*+", _mark_shouting),
     "stretched": (r"(?P<letter>[^\d\s])(?P=letter){3,}+", lambda run: run[:3]),
     "emphasis": (r"(?<!\S)[*_~](?=[^\W_])|(?<=[^\s*_~])[*_~](?![^\s.,!?])", lambda _: ""),
     "unencodable": ("[\ud800-\udfff]", lambda _: ""),
-}  # fmt: skip
+}
 _PATTERN = re.compile("|".join(f"(?P<{k}>{rule[0]})" for k, rule in _RULES.items()), re.MULTILINE)
-
-
-def _name_smiley(smiley: str) -> str:
-    return _name_emoji(_SMILEYS.get(smiley) or _SMILEYS.get(smiley.rstrip(")") + ")", ""))
 
 
 def _rewrite(match: re.Match[str]) -> str:

@@ -42,7 +42,7 @@ def to_dialog(conversation: Conversation, corpus: str) -> Dialog:
 def with_curves_so_far(dialog: Dialog) -> Dialog:
     """Label each turn with the curve that the emotions up to it spell out, where that is clear."""
     moods: list[int] = []
-    labelled = []
+    labelled: Dialog = []
     for index, turn in enumerate(dialog):
         if turn.speaker == "customer":
             if "emotion" not in turn.labels:

@@ -37,8 +37,9 @@ class Learner(nn.Module):
         return torch.as_tensor(array).to(self.network.intents.device, non_blocking=True)
 
     def forward(self, batch: Batch) -> Outputs:
-        turns = map(self.tensor, (batch.token_ids, batch.lengths, batch.speakers))
-        reading = self.network.read(*turns)
+        reading = self.network.read(
+            self.tensor(batch.token_ids), self.tensor(batch.lengths), self.tensor(batch.speakers)
+        )
         logits = self.network(reading, torch.as_tensor(batch.present))
         source_logits = self.source_head(reading.r_u)[:, : self.source_width]
         return Outputs(logits | {_GUESS: reading.intent_guess}, source_logits, reading.encoded)

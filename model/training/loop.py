@@ -20,23 +20,6 @@ _WARM_UP = 0.06
 _TOKENS_PER_TURN = 32
 
 
-def training_device() -> torch.device:
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    torch.set_float32_matmul_precision("high")
-    # cuDNN plans attention anew for every shape, and nearly every batch has its own.
-    torch.backends.cuda.enable_cudnn_sdp(False)
-    return torch.device("cuda")
-
-
-def place(learner: Learner, device: torch.device) -> Learner:
-    """The encoder runs in bfloat16 where hardware has it. The capsule keeps full precision."""
-    if device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16"):
-        encoder = learner.network.encoder
-        encoder.forward = torch.autocast(device.type, torch.bfloat16)(encoder.forward)  # type: ignore[method-assign]
-    return learner.to(device)
-
-
 def fit(
     learner: Learner, teacher: Learner | None, rounds: Rounds, stage: Stage, file: Path
 ) -> list[float]:

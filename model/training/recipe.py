@@ -20,7 +20,7 @@ STATIC = "static"
 class CorpusRecipe(Frozen):
     # How often a conversation is seen per epoch; a fraction samples.
     repeats: PositiveFloat = 1
-    held_out: float = Field(0.1, ge=0, lt=1)
+    held_out: float = Field(default=0.1, ge=0, lt=1)
     # Whether its held-out part is enough like real traffic to calibrate on.
     calibrates: bool = True
     # For threads whose speakers are unknown: each turn becomes a conversation.
@@ -41,9 +41,9 @@ class Stage(Frozen):
     epochs: PositiveFloat
     batch_tokens: PositiveInt = 2048
     # Learning rates. A rate of 0 freezes that part.
-    word_rate: float = Field(1e-4, ge=0)
-    encoder_rate: float = Field(1e-4, ge=0)
-    capsule_rate: float = Field(1e-3, ge=0)
+    word_rate: float = Field(default=1e-4, ge=0)
+    encoder_rate: float = Field(default=1e-4, ge=0)
+    capsule_rate: float = Field(default=1e-3, ge=0)
 
 
 class Recipe(Frozen):

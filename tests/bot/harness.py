@@ -127,9 +127,9 @@ def free_port():
 
 
 @contextmanager
-def serving(environ, port, log):
+def serving(environ, port, log, program=(sys.executable, REPOSITORY / "app.py")):
     """Run `serve` as its own process, which must stop cleanly on SIGTERM."""
-    command = [sys.executable, REPOSITORY / "app.py", "serve", "--port", str(port)]
+    command = [*program, "serve", "--port", str(port)]
     with log.open("w") as output, subprocess.Popen(command, env=environ, stderr=output) as process:
         try:
             wait_for(lambda: "Serving" in log.read_text(), 3 * TIMEOUT, log.read_text)
