@@ -1,4 +1,4 @@
-"""Stores a traced graph's large matrices as int8, and rewrites it for each provider."""
+"""Stores a traced graph's large matrices as integers, and rewrites it for each provider."""
 
 import numpy as np
 import onnx
@@ -7,12 +7,13 @@ from onnx import NodeProto, TensorProto, numpy_helper
 from onnx.helper import make_node
 
 from chat_capsule.export_onnx.trace import PREFIX
-from chat_capsule.model.runtime.bundle import Ranges, StoredParameter
+from chat_capsule.model.runtime.bundle import NIBBLE_MIDDLE, Ranges, StoredParameter
 
 WORDS = "encoder.words.weight"
 # Seven bits: on a CPU without VNNI, products of full eight-bit weights overflow.
 _MATRIX_LEVELS = 63
-_WORD_LEVELS = 127
+
+_Rounded = tuple[NDArray[np.integer], NDArray[np.float32]]
 
 
 def quantise_weights(model: onnx.ModelProto, ranges: Ranges) -> dict[str, StoredParameter]:
@@ -22,28 +23,42 @@ def quantise_weights(model: onnx.ModelProto, ranges: Ranges) -> dict[str, Stored
     """
     stored = {}
     for tensor in [each for each in model.graph.initializer if each.name.startswith(PREFIX)]:
-        name = tensor.name.removeprefix(PREFIX)
-        is_matrix = name.removesuffix(".weight") in ranges
-        if not is_matrix and name != WORDS:
+        name, weights = tensor.name.removeprefix(PREFIX), numpy_helper.to_array(tensor)
+        values_name, scales_name = f"{tensor.name}.integers", f"{tensor.name}.scales"
+        if name == WORDS:
+            values, scales = _pack_words(weights)
+            stored[name] = StoredParameter(values=values_name, scales=scales_name, layout="nibbles")
+        elif name.removesuffix(".weight") in ranges:
+            values, scales = _round_matrix(weights)
+            stored[name] = StoredParameter(
+                values=values_name, scales=scales_name, layout="transposed"
+            )
+        else:
             stored[name] = StoredParameter(values=tensor.name)
             continue
-        levels = _MATRIX_LEVELS if is_matrix else _WORD_LEVELS
-        values, scales = _round_rows(numpy_helper.to_array(tensor), levels)
-        if is_matrix:
-            values, scales = values.T, scales[:, 0]
-        stored[name] = StoredParameter(
-            values=f"{tensor.name}.int8", scales=f"{tensor.name}.scales", transposed=is_matrix
-        )
-        model.graph.initializer.append(numpy_helper.from_array(scales, stored[name].scales))
-        tensor.CopyFrom(numpy_helper.from_array(values, stored[name].values))
+        model.graph.initializer.append(numpy_helper.from_array(scales, scales_name))
+        tensor.CopyFrom(numpy_helper.from_array(values, values_name))
     return stored
 
 
-def _round_rows(
-    weights: NDArray[np.float32], levels: int
-) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    scales = np.maximum(np.abs(weights).max(axis=1, keepdims=True), 1e-8) / levels
-    return np.rint(weights / scales).astype(np.int8), scales.astype(np.float32)
+def _round_matrix(weights: NDArray[np.float32]) -> _Rounded:
+    scales = np.maximum(np.abs(weights).max(axis=1), 1e-8) / _MATRIX_LEVELS
+    return np.rint(weights.T / scales).astype(np.int8), scales
+
+
+def _pack_words(table: NDArray[np.float32]) -> _Rounded:
+    """Four bits a value, since the table would otherwise be most of the bundle."""
+    largest = np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-8)
+
+    def rounded(scales: NDArray[np.float32]) -> NDArray[np.float32]:
+        return np.rint(table / scales + NIBBLE_MIDDLE).clip(0, 15)
+
+    # Clipping a row's few largest values buys finer steps for all the others.
+    options = [largest * share / NIBBLE_MIDDLE for share in (0.5, 0.6, 0.7, 0.8, 0.9, 1)]
+    errors = [np.square((rounded(s) - NIBBLE_MIDDLE) * s - table).sum(axis=1) for s in options]
+    scales = np.choose(np.argmin(errors, axis=0)[:, None], options)
+    high, low = np.split(rounded(scales).astype(np.uint8), 2, axis=1)
+    return high * 16 + low, scales
 
 
 def lower(model: onnx.ModelProto, ranges: Ranges, integer_products: bool) -> onnx.ModelProto:
@@ -62,10 +77,7 @@ def lower(model: onnx.ModelProto, ranges: Ranges, integer_products: bool) -> onn
             replacement = _integer_product(name, product.input[0], biased.output[0])
             _replace(nodes, [transpose, product, biased], replacement)
         else:
-            floats = _dequantise(
-                f"{name}.weight.int8", f"{name}.weight.scales", transpose.output[0]
-            )
-            _replace(nodes, [transpose], floats)
+            _replace(nodes, [transpose], _dequantise(f"{name}.weight", transpose.output[0]))
     graph.ClearField("node")
     graph.node.extend(nodes)
     produced = {output for node in nodes for output in node.output}
@@ -84,19 +96,29 @@ def _replace(nodes: list[NodeProto], old: list[NodeProto], new: list[NodeProto])
     nodes[:] = [node for node in nodes[:end] if node not in old] + new + nodes[end:]
 
 
-def _dequantise(values: str, scales: str, output: str) -> list[NodeProto]:
+def _dequantise(name: str, output: str) -> list[NodeProto]:
     return [
-        make_node("Cast", [values], [f"{output}.float"], to=TensorProto.FLOAT),
-        make_node("Mul", [f"{output}.float", scales], [output]),
+        make_node("Cast", [f"{name}.integers"], [f"{name}.floats"], to=TensorProto.FLOAT),
+        make_node("Mul", [f"{name}.floats", f"{name}.scales"], [output]),
     ]
 
 
 def _look_up_words(lookup: NodeProto) -> list[NodeProto]:
+    """Unpacked with plain operators: the fused one has given wrong results on CUDA."""
     (table, token_ids), (output,) = lookup.input, lookup.output
     return [
-        make_node("Gather", [f"{table}.int8", token_ids], [f"{output}.int8"]),
-        make_node("Gather", [f"{table}.scales", token_ids], [f"{output}.scales"]),
-        *_dequantise(f"{output}.int8", f"{output}.scales", output),
+        make_node("Constant", [], ["words.16"], value_float=16.0),
+        make_node("Constant", [], ["words.middle"], value_float=NIBBLE_MIDDLE),
+        make_node("Gather", [f"{table}.integers", token_ids], ["words.bytes"]),
+        make_node("Gather", [f"{table}.scales", token_ids], ["words.scales"]),
+        make_node("Cast", ["words.bytes"], ["words.floats"], to=TensorProto.FLOAT),
+        make_node("Div", ["words.floats", "words.16"], ["words.sixteenths"]),
+        make_node("Floor", ["words.sixteenths"], ["words.high"]),
+        make_node("Mul", ["words.high", "words.16"], ["words.high_part"]),
+        make_node("Sub", ["words.floats", "words.high_part"], ["words.low"]),
+        make_node("Concat", ["words.high", "words.low"], ["words.nibbles"], axis=-1),
+        make_node("Sub", ["words.nibbles", "words.middle"], ["words.centred"]),
+        make_node("Mul", ["words.centred", "words.scales"], [output]),
     ]
 
 
@@ -112,7 +134,7 @@ def _input_scale(name: str, low: float, high: float) -> list[TensorProto]:
 
 def _integer_product(name: str, source: str, output: str) -> list[NodeProto]:
     scale, zero, rounded = f"{name}.input_scale", f"{name}.input_zero", f"{name}.input"
-    weights, scales = f"{name}.weight.int8", f"{name}.weight.scales"
+    weights, scales = f"{name}.weight.integers", f"{name}.weight.scales"
     return [
         make_node("QuantizeLinear", [source, scale, zero], [rounded]),
         make_node(

@@ -37,9 +37,12 @@ class SelfAttention(nn.Module):
         self.heads = heads
 
     def forward(self, packed: Tensor, lengths: Tensor) -> Tensor:
+        packed = packed.float() if packed.is_cpu else packed
         query, key, value = packed.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         mask = token_mask(lengths, packed.shape[1])[:, None, None]  # (N, 1, 1, T)
-        attended = functional.scaled_dot_product_attention(query, key, value, mask)
+        # A CPU learns through attention much faster in full precision than in bfloat16.
+        with torch.autocast("cpu", enabled=False):
+            attended = functional.scaled_dot_product_attention(query, key, value, mask)
         return attended.transpose(1, 2).flatten(2)  # (N, T, W)
 
 

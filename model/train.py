@@ -22,7 +22,7 @@ from chat_capsule.model.runtime.network_config import EncoderConfig, NetworkConf
 from chat_capsule.model.runtime.text import prepare
 from chat_capsule.model.runtime.tokenizer import Tokenizer
 from chat_capsule.model.training.batches import Batch, Batcher, Rounds
-from chat_capsule.model.training.calibrate import UNTUNED, activation_ranges, calibrate
+from chat_capsule.model.training.calibrate import THRESHOLDS, activation_ranges, calibrate
 from chat_capsule.model.training.checkpoint import Checkpoint
 from chat_capsule.model.training.examples import Dialog, to_dialog
 from chat_capsule.model.training.hardware import place
@@ -33,6 +33,8 @@ from chat_capsule.model.training.rebuild import rebuild
 from chat_capsule.model.training.recipe import SHIPPED, STATIC, Recipe, Stage
 from chat_capsule.model.training.vocabulary import learn_vocabulary, prune_vocabulary
 
+# Support text with our labels is scarce, and has the first claim on the vocabulary.
+_LABELLED_VOTES = 4
 _NEIGHBOURS = 12
 _RANGE_DIALOGS = 2000
 
@@ -69,15 +71,15 @@ class Run:
         return learner, fit(learner, teacher, rounds, stage, self.folder / f"{name}.pt")
 
     def finish(self, student: Learner) -> Checkpoint:
-        base = Bundle.load().manifest if self.recipe.student.start == SHIPPED else None
-        thresholds = calibrate(student, self.held_out(), base.thresholds if base else UNTUNED)
+        calibrate(student, self.held_out())
         dialogs, _ = self._dialogs(labelled_only=True)
         sample = Random(self.seed).sample(dialogs, min(len(dialogs), _RANGE_DIALOGS))
         ranges = activation_ranges(student, list(self._batcher(2048).batches(sample)))
         # One team's text is too narrow to show all that the shipped model will be fed.
-        for name, (low, high) in base.input_ranges.items() if base else ():
-            ranges[name] = (min(low, ranges[name][0]), max(high, ranges[name][1]))
-        return Checkpoint(student.network, self.vocabulary, thresholds, ranges, self._history())
+        if self.recipe.student.start == SHIPPED:
+            for name, (low, high) in Bundle.load().manifest.input_ranges.items():
+                ranges[name] = (min(low, ranges[name][0]), max(high, ranges[name][1]))
+        return Checkpoint(student.network, self.vocabulary, THRESHOLDS, ranges, self._history())
 
     def held_out(self) -> list[Batch]:
         real = [corpus for corpus in self.corpora if corpus.recipe.calibrates]
@@ -89,7 +91,10 @@ class Run:
         start, size = self.recipe.student.start, self.recipe.vocabulary_size
         if start == SHIPPED:
             return (Bundle.load().path / TOKENIZER).read_bytes()
-        texts = [prepare(t.text) for c in self.corpora for each in c.training for t in each.turns]
+        texts: list[str] = []
+        for each in (each for corpus in self.corpora for each in corpus.training):
+            votes = _LABELLED_VOTES if labels_of(each) else 1
+            texts += [prepare(turn.text) for turn in each.turns] * votes
         if start == STATIC:
             return learn_vocabulary(texts, size)
         return prune_vocabulary(pretrained_vocabulary(start), texts, size)

@@ -31,8 +31,8 @@ def link(url: str, label: str) -> str:
 
 
 def mrkdwn(text: str) -> Block:
-    # Without `verbatim`, Slack would turn a customer's bare "@name" into a mention.
-    return {"type": "mrkdwn", "text": text, "verbatim": "@" in text}
+    # Without `verbatim`, Slack would turn a customer's bare "@name" or "#name" into a link.
+    return {"type": "mrkdwn", "text": text, "verbatim": True}
 
 
 def section(text: str) -> Block:

@@ -48,7 +48,9 @@ function findBrowser() {
 function readMessage(path) {
   let content;
   try {
-    content = JSON.parse(readFileSync(path, "utf8"));
+    // Slack draws the markup of verbatim text; this renderer would show it raw.
+    const withoutVerbatim = (key, value) => (key === "verbatim" ? undefined : value);
+    content = JSON.parse(readFileSync(path, "utf8"), withoutVerbatim);
   } catch (error) {
     fail(`Cannot read ${path} as JSON: ${error.message}`);
   }

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -20,6 +20,7 @@ TOKENIZER = "tokenizer.model"
 WEIGHTS = "weights.bin"
 GRAPHS = {"cpu": "step.cpu.onnx", "cuda": "step.cuda.onnx"}
 CHECKED_FILES = (TOKENIZER, WEIGHTS, *GRAPHS.values())
+NIBBLE_MIDDLE = 7.5
 
 _Probability = Annotated[float, Field(gt=0, lt=1)]
 # The lowest and highest input that each quantised layer can take.
@@ -39,7 +40,9 @@ class StoredParameter(Frozen):
 
     values: str
     scales: str | None = None
-    transposed: bool = False
+    # "nibbles": a row's first half is in its bytes' high four bits and the rest in the low four,
+    # each counted from NIBBLE_MIDDLE.
+    layout: Literal["plain", "transposed", "nibbles"] = "plain"
 
 
 class Manifest(Frozen):

@@ -1,11 +1,9 @@
-"""Fits probabilities, thresholds and activation ranges to held-out conversations."""
+"""Fits probabilities and activation ranges to held-out conversations."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
 import torch
-from sklearn.metrics import precision_recall_curve
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -15,10 +13,9 @@ from chat_capsule.model.training.batches import NO_LABEL, Batch
 from chat_capsule.model.training.learner import Learner
 
 ANGER = EMOTIONS.index("anger")
-# With calibrated probabilities: flag when anger is likelier than not.
-UNTUNED = Thresholds(low=0.8, default=0.5, high=0.3)
-# The share of flags that should be right, at each sensitivity.
-_PRECISIONS = {"low": 0.9, "default": 0.75, "high": 0.6}
+# By default, flag when anger is likelier than not. A threshold searched for on a hundred angry
+# turns would mostly fit their noise.
+THRESHOLDS = Thresholds(low=0.8, default=0.5, high=0.3)
 # A fit to fewer labels than this would add more noise than it removes.
 _ENOUGH = 50
 
@@ -39,12 +36,10 @@ def labelled_logits(learner: Learner, batches: Sequence[Batch]) -> dict[str, tup
     }
 
 
-def calibrate(learner: Learner, batches: Sequence[Batch], fallback: Thresholds) -> Thresholds:
-    """Fold a temperature into each head, and a shift into anger. Returns the thresholds."""
-    thresholds = fallback
+def calibrate(learner: Learner, batches: Sequence[Batch]) -> None:
+    """Fold a temperature into each head, and a shift into anger."""
     for head, (logits, targets) in labelled_logits(learner, batches).items():
-        angry = targets == ANGER
-        if (angry.sum() if head == "emotion" else len(targets)) < _ENOUGH:
+        if ((targets == ANGER).sum() if head == "emotion" else len(targets)) < _ENOUGH:
             continue
         scale, shift = _fit_scaling(logits, targets, shift_anger=head == "emotion")
         output = learner.network.get_submodule(f"heads.{head}.output")
@@ -52,9 +47,6 @@ def calibrate(learner: Learner, batches: Sequence[Batch], fallback: Thresholds) 
         with torch.no_grad():
             output.weight.mul_(scale)
             output.bias.mul_(scale).add_(shift.to(output.bias.device))
-        if head == "emotion":
-            thresholds = _thresholds((logits * scale + shift).softmax(-1)[:, ANGER], angry)
-    return thresholds
 
 
 def _fit_scaling(logits: Tensor, targets: Tensor, shift_anger: bool) -> tuple[float, Tensor]:
@@ -74,16 +66,6 @@ def _fit_scaling(logits: Tensor, targets: Tensor, shift_anger: bool) -> tuple[fl
 
     optimiser.step(loss)
     return log_scale.exp().item(), shift.detach() * shifted
-
-
-def _thresholds(anger: Tensor, angry: Tensor) -> Thresholds:
-    precision, _, cuts = precision_recall_curve(angry.numpy(), anger.numpy())
-
-    def lowest_cut(wanted: float) -> float:
-        reached = cuts[precision[:-1] >= wanted]
-        return round(float(np.clip(reached.min(initial=1), 0.2, 0.95)), 3)
-
-    return Thresholds(**{name: lowest_cut(wanted) for name, wanted in _PRECISIONS.items()})
 
 
 @torch.no_grad()

@@ -33,7 +33,7 @@ class Stage(Frozen):
     # "shipped", "static", or a BERT-style model with a SentencePiece file: hub name or folder.
     start: str
     # The width of a static table.
-    width: PositiveInt = 128
+    width: int = Field(default=128, gt=0, multiple_of=2)
     # The pretrained layers, and how many of each one's feed-forward units, to keep.
     layers: tuple[int, ...] | None = None
     feed_forward: PositiveInt | None = None
