@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from chat_capsule.model.corpora import Corpus, load_corpora, read_extra_labels
+from chat_capsule.model.corpora import Corpus, load_corpora
 from chat_capsule.model.runtime.conversations import Conversation, Turn, read_conversations
+from chat_capsule.model.training.extra_labels import read_extra_labels
 from chat_capsule.model.training.recipe import FROM_SCRATCH, Recipe
 
 OWN_DATA = Path(__file__).parent.parent / "data"

@@ -30,12 +30,15 @@ def bart_zero_shot(texts: Sequence[str]) -> list[float]:
     classify = pipeline(
         "zero-shot-classification", "facebook/bart-large-mnli", dtype=torch.bfloat16
     )
+    by_length = sorted(set(texts), key=len)
     results = classify(
-        [text[:1000] or "." for text in texts],
+        [text[:1000] or "." for text in by_length],
+        batch_size=16,
         candidate_labels=["angry"],
         hypothesis_template="The customer is {}.",
     )
-    return [result["scores"][0] for result in results]
+    scores = {text: result["scores"][0] for text, result in zip(by_length, results, strict=True)}
+    return [scores[text] for text in texts]
 
 
 def tf_idf(texts: Sequence[str], angry: Sequence[bool]) -> Peer:

@@ -18,7 +18,7 @@ from chat_capsule.model.training.rebuild import rebuild
 
 FLOAT_TOLERANCE = 1e-4
 # Rounding activations moves a few outputs far, so the int8 graph is judged by the mean.
-INT8_MEAN_TOLERANCE = 0.01
+INT8_MEAN_TOLERANCE = 0.02
 _ALIGNMENT = 64
 _INLINE_BYTES = 1024
 

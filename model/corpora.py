@@ -1,18 +1,13 @@
 """Loads labelled conversations, checks their labels, and holds some out."""
 
-import csv
 import zlib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel, ValidationError
 
 from chat_capsule.model.runtime.conversations import Conversation, read_numbered
-from chat_capsule.model.runtime.errors import UserError, first_problem
-from chat_capsule.model.runtime.labels import DIALOG_HEADS, EMOTIONS, LABELS, TURN_HEADS
+from chat_capsule.model.runtime.errors import UserError
+from chat_capsule.model.runtime.labels import DIALOG_HEADS, LABELS, TURN_HEADS
 from chat_capsule.model.training.recipe import CorpusRecipe, Recipe
 
 # Emotions for turns of files that we may not rewrite, by corpus, conversation id and turn.
@@ -33,13 +28,6 @@ class Corpus:
         return tuple(sorted({label for turn in turns for label in turn.source_labels or ()}))
 
 
-class _ExtraLabel(BaseModel):
-    corpus: str
-    id: str
-    turn: int
-    emotion: Literal[*EMOTIONS]  # type: ignore[valid-type]
-
-
 def read_labelled(path: Path) -> Iterator[Conversation]:
     """Stream a conversations file, refusing a label that the model does not have."""
     for line, conversation in read_numbered(path):
@@ -58,34 +46,25 @@ def labels_of(conversation: Conversation) -> list[tuple[str, str]]:
     return [(head, label) for head, label in pairs if label is not None]
 
 
-def read_extra_labels(path: Path) -> ExtraLabels:
-    labels: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            for row in (reader := csv.DictReader(file)):
-                label = _ExtraLabel.model_validate(row)
-                labels[label.corpus, label.id][label.turn] = label.emotion
-    except ValidationError as error:
-        raise UserError(
-            f"{path}, line {reader.line_num} is not corpus,id,turn,emotion "
-            f"({first_problem(error)}); mend that line."
-        ) from error
-    except (OSError, ValueError, csv.Error) as error:
-        raise UserError(f"Cannot read {path} ({error}); save it as UTF-8 CSV.") from error
-    return labels
-
-
 def load_corpora(paths: Iterable[Path], recipe: Recipe, extra: ExtraLabels) -> list[Corpus]:
     """Files with the same name, apart from extensions, are one corpus."""
     corpora: dict[str, Corpus] = {}
+    unmatched = {(*key, turn) for key, turns in extra.items() for turn in turns}
     for path in sorted(paths, key=lambda each: each.name):
         name = path.name.partition(".")[0]
         corpus = corpora.setdefault(name, Corpus(name, recipe.corpus(name), [], []))
         for conversation in read_labelled(path):
             held_out = _is_held_out(conversation, corpus.recipe.held_out)
+            unmatched -= {(name, conversation.id, turn) for turn in range(len(conversation.turns))}
             labelled = _with_emotions(conversation, extra.get((name, conversation.id), {}))
             parts = _turn_by_turn(labelled) if corpus.recipe.separate_turns else [labelled]
             (corpus.held_out if held_out else corpus.training).extend(parts)
+    if unmatched:
+        name, id_, turn = min(unmatched)
+        raise UserError(
+            f"A label names turn {turn} of {id_} in {name}, which no file has; "
+            "add that file, or mend the label."
+        )
     return list(corpora.values())
 
 

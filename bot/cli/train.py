@@ -31,8 +31,9 @@ def train(
     if from_scratch and recipe:
         raise click.UsageError("Give --from-scratch or --recipe, not both.")
     with train_extra():
-        from chat_capsule.model.corpora import load_corpora, read_extra_labels
+        from chat_capsule.model.corpora import load_corpora
         from chat_capsule.model.train import Run
+        from chat_capsule.model.training.extra_labels import read_extra_labels
         from chat_capsule.model.training.recipe import FINE_TUNE, FROM_SCRATCH, Recipe
 
         plan = Recipe.load(recipe or (FROM_SCRATCH if from_scratch else FINE_TUNE))

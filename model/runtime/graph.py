@@ -1,5 +1,6 @@
 """Feeds one batch of turns to the step graph, and reads its outputs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -17,6 +18,8 @@ OUTPUTS = (*LABELS, "attention")
 
 # A CPU batch should stay in the core's cache; a GPU wants all it can get.
 _BATCH_TOKENS = {"cpu": 512, "cuda": 32768}
+# The few words that matter in a page of C++ signatures.
+_CUDA_FAILURE = re.compile(r"\w+ failure \d+: [^;]*\w")
 
 
 class Step(NamedTuple):
@@ -39,7 +42,8 @@ class StepGraph:
             # A card that is too old, or a manifest that does not fit, shows only in a run.
             self.run([Step(self.initial_state, "customer", Tokens([0, 0], True))])
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            cause = str(error).partition("\n")[0]
+            failure = _CUDA_FAILURE.search(str(error))
+            cause = failure[0] if failure else str(error).partition("\n")[0]
             if provider == "cuda":
                 raise CudaUnavailableError(cause) from error
             raise unusable(bundle.path, f"ONNX Runtime refuses its graph: {cause}") from error

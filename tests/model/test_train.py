@@ -4,13 +4,14 @@ import sys
 import pytest
 import torch
 
-from chat_capsule.model.corpora import load_corpora, read_extra_labels
+from chat_capsule.model.corpora import load_corpora
 from chat_capsule.model.runtime.conversations import Conversation
 from chat_capsule.model.runtime.errors import UserError
 from chat_capsule.model.train import Run
 from chat_capsule.model.training import loop
 from chat_capsule.model.training.checkpoint import Checkpoint
 from chat_capsule.model.training.examples import curve_of, to_dialog
+from chat_capsule.model.training.extra_labels import read_extra_labels
 from chat_capsule.model.training.recipe import RECIPES, Recipe
 from tests.training_helpers import CONTRAST, STATIC_RECIPE, command, first_lines
 
@@ -89,14 +90,21 @@ def test_copies_of_a_conversation_are_held_out_together(recipe, tmp_path):
     assert not {each.id for each in corpus.held_out} & {each.id for each in corpus.training}
 
 
-def test_extra_labels_reach_their_turns(recipe, tmp_path):
-    (tmp_path / "labels.csv").write_bytes(
-        b"\xef\xbb\xbfcorpus,id,turn,emotion\r\nraw,1,0,worry\r\n"
-    )
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"corpus,id,turn,emotion\nraw,1,0,worry\n",
+        b"\xef\xbb\xbfMy labels;;;\r\nCorpus; ID; Turn; Emotion\r\nraw; 1; 0; Worry\r\n;;;\r\n",
+    ],
+)
+def test_extra_labels_reach_their_turns(recipe, tmp_path, content):
+    (tmp_path / "labels.csv").write_bytes(content)
     extra = read_extra_labels(tmp_path / "labels.csv")
     (corpus,) = load_corpora([write(tmp_path / "raw.jsonl", [lone(0), lone(1)])], recipe, extra)
     found = {each.id: each.turns[0].emotion for each in corpus.training + corpus.held_out}
     assert found == {"0": None, "1": "worry"}
+    with pytest.raises(UserError, match="turn 0 of 1 in raw, which no file has"):
+        load_corpora([write(tmp_path / "raw.jsonl", [lone(0)])], recipe, extra)
 
 
 @pytest.mark.parametrize(
