@@ -19,14 +19,14 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--only", "parts", multiple=True, type=click.Choice(PARTS), default=PARTS)
 @click.option("--bundle", type=_FOLDER, help="Measure this bundle in place of the shipped one.")
 @click.option("--run", type=_FOLDER, help="The bundle's training run, to show what int8 costs.")
-@click.option("--no-peers", is_flag=True, help="Leave the peers out of the accuracy table.")
+@click.option("--bart", is_flag=True, help="Add BART-large zero-shot to the peers. It is slow.")
 @click.option("--peer", default=DISTILBERT, help="DistilBERT's hub name or folder, for timing.")
 def main(
     data: Path,
     parts: tuple[str, ...],
     bundle: Path | None,
     run: Path | None,
-    no_peers: bool,
+    bart: bool,
     peer: str,
 ) -> None:
     """DATA is the folder that docs/training.md describes."""
@@ -36,7 +36,7 @@ def main(
         if "accuracy" in parts:
             from benchmarks import accuracy
 
-            yield from accuracy.tables(Scorer(model), sets, run, not no_peers)
+            yield from accuracy.tables(Scorer(model), sets, run, bart)
         if "scoring" in parts:
             from benchmarks import scoring
 

@@ -26,8 +26,9 @@ from chat_capsule.model.training.learner import Learner
 Array = NDArray[Any]
 # A flag and a score to rank by, for each turn that counts.
 Judge = Callable[[Cases], tuple[Array, Array]]
-_RESAMPLES = 500
-_SLOW_PEER_SAMPLE = 20
+_RESAMPLES = 300
+# Slow models read every so-many-th of the Slack chats.
+_SLOW_SAMPLE = 20
 
 
 def scores_of(scorer: Scorer, cases: Cases, context: bool = True) -> list[TurnScore]:
@@ -116,22 +117,23 @@ def _main_row(judge: Judge, data: Data, slack_every: int = 1) -> list[str]:
     ]
 
 
-def _main_table(scorer: Scorer, data: Data, run: Path | None, with_peers: bool) -> str:
+def _main_table(scorer: Scorer, data: Data, run: Path | None, bart: bool) -> str:
     rows = [
         ["**Chat Capsule**", *_main_row(bundle_judge(scorer), data)],
         ["state reset at every turn", *_main_row(bundle_judge(scorer, context=False), data)],
     ]
     if run:
-        rows.append(["before quantising", *_main_row(_torch_judge(run), data)])
-    if with_peers:
-        training, held_out = data.training(), data.held_out()
-        for name, peer, every in [
-            ("TF-IDF + LR", peers.tf_idf(training.texts, training.truth), 1),
-            ("BART-large zero-shot", peers.bart_zero_shot, _SLOW_PEER_SAMPLE),
-            ("DistilBERT SST-2, int8", peers.distilbert, 1),
-            ("VADER", peers.vader, 1),
-        ]:
-            rows.append([name, *_main_row(_peer_judge(peer, held_out), data, every)])
+        rows.append(["before quantising", *_main_row(_torch_judge(run), data, _SLOW_SAMPLE)])
+    training, held_out = data.training(), data.held_out()
+    others: list[tuple[str, peers.Peer, int]] = [
+        ("TF-IDF + LR", peers.tf_idf(training.texts, training.truth), 1),
+        ("DistilBERT SST-2, int8", peers.distilbert, _SLOW_SAMPLE),
+        ("VADER", peers.vader, 1),
+    ]
+    if bart:
+        others.append(("BART-large zero-shot", peers.bart_zero_shot, _SLOW_SAMPLE))
+    for name, peer, every in others:
+        rows.append([name, *_main_row(_peer_judge(peer, held_out), data, every)])
     headers = ["", "anger F1", "precision", "MAIA, English", "MAIA, original", "hard cases"]
     return tabulate(rows, [*headers, "flags per 1,000"], "github")
 
@@ -188,8 +190,8 @@ def _languages_table(scorer: Scorer, data: Data) -> str:
     return tabulate(rows, ["", "BRIGHTER, anger AUROC", "written checks, anger F1"], "github")
 
 
-def tables(scorer: Scorer, data: Data, run: Path | None, with_peers: bool) -> Iterator[str]:
-    yield _main_table(scorer, data, run, with_peers)
+def tables(scorer: Scorer, data: Data, run: Path | None, bart: bool) -> Iterator[str]:
+    yield _main_table(scorer, data, run, bart)
     yield _heads_table(scorer, data)
     yield _calibration_table(scorer, data)
     yield _languages_table(scorer, data)

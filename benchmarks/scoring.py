@@ -16,7 +16,7 @@ from chat_capsule.model.runtime.results import Utterance
 from chat_capsule.model.runtime.scorer import Scorer
 
 Work = Callable[[], object]
-_REPEATS = 5
+_REPEATS = 3
 _MESSAGES = 600
 _GPU_MESSAGES = 8000
 

@@ -32,7 +32,7 @@ from tests.fake_slack import SIGNING_SECRET, FakeSlack
 _ROOT = Path(__file__).parent.parent
 _BOT = [sys.executable, str(_ROOT / "app.py")]
 _SENDERS = 8
-_ROUNDS = 5
+_ROUNDS = 3
 _PEER_EVENTS = 250
 _PATIENCE_SECONDS = 120
 
