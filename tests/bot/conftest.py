@@ -1,14 +1,13 @@
 from contextlib import ExitStack
 
 import pytest
-from click.testing import CliRunner
 
-from chat_capsule.bot.cli import main
 from chat_capsule.bot.slack.manifest import SCOPES
 from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.scorer import Scorer
 from tests.bot.harness import Clock, Harness
 from tests.fake_slack import FakeSlack
+from tests.training_helpers import command
 
 
 @pytest.fixture(autouse=True)
@@ -58,9 +57,4 @@ def bot(start):
 
 @pytest.fixture
 def cli():
-    def run(*arguments, **options):
-        return CliRunner().invoke(
-            main, list(map(str, arguments)), catch_exceptions=False, **options
-        )
-
-    return run
+    return command
