@@ -2,19 +2,22 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Protocol
 
+from chat_capsule.bot import placement
 from chat_capsule.bot.events import Clock, PausedError, UnavailableError
+from chat_capsule.bot.explaining import explain_turn
 from chat_capsule.bot.policy.calendar import Calendar
 from chat_capsule.bot.policy.tally import went_badly
 from chat_capsule.bot.records import Address, Card
-from chat_capsule.bot.reports.views import AlertView, DayView, SummaryView, View, view_of
+from chat_capsule.bot.reports.alert_views import AlertView
+from chat_capsule.bot.reports.views import CardView, DayView, SummaryView, View, view_of
 from chat_capsule.bot.retries import backoff, log_failure
-from chat_capsule.bot.store import outbox
+from chat_capsule.bot.store import cards, outbox, preferences
 from chat_capsule.bot.store.database import Database
+from chat_capsule.model.runtime.scorer import Scorer
 
 log = logging.getLogger(__name__)
 
@@ -23,18 +26,17 @@ class Outlet(Protocol):
     """Where supervisors read cards. Any method may raise `UnavailableError`."""
 
     @property
-    def channel(self) -> str: ...
+    def default_channel(self) -> str: ...
 
-    @property
-    def needs_check(self) -> bool:
-        """Whether its readers may have changed since the last check."""
+    def review(self) -> None:
+        """Check each channel whose readers may have changed. Never raises."""
 
-    def check(self) -> None:
-        """Return only if no customer can read what is posted."""
+    def check(self, channel: str) -> None:
+        """Return only if no customer can read what is posted there."""
 
-    def post(self, view: View, under: Address | None) -> Address: ...
+    def post(self, view: View, channel: str, under: Address | None) -> Address: ...
 
-    def update(self, view: View, address: Address) -> Address: ...
+    def update(self, view: View, channel: str, address: Address) -> Address: ...
 
 
 @dataclass(frozen=True)
@@ -42,18 +44,15 @@ class Delivery:
     database: Database
     tenant: str
     outlet: Outlet
+    scorer: Scorer
     calendar: Calendar
     clock: Clock
 
     def step(self) -> float | None:
         """Send the most urgent card. Returns when there is more to do, if ever."""
+        self.outlet.review()
         with self.database.read() as db:
             entry = outbox.first_due(db, self.tenant, self.clock())
-        if entry or self.outlet.needs_check:
-            try:
-                self.outlet.check()
-            except UnavailableError as error:
-                return error.retry_at
         if entry:
             self._attempt(entry)
         with self.database.read() as db:
@@ -77,45 +76,71 @@ class Delivery:
 
     def _send(self, entry: outbox.Entry) -> None:
         with self.database.read() as db:
-            cards = outbox.cards(db, entry.key)
-            card = next(card for card in cards if card.id == entry.card)
-            view = view_of(db, entry.key, card, cards)
-            alert = self._latest_alert(db, cards) if card.kind == "summary" else None
+            card = cards.get(db, entry.card)
+            channel = placement.channel_of(db, card, self.outlet.default_channel)
+            chosen = preferences.of_workspace(db, self.tenant)
+        calendar = self.calendar.in_zone(chosen.timezone)
+        # Updates notify nobody, and must take deleted words off a card at any hour.
+        if not card.address and (until := calendar.quiet_until(self.clock(), chosen.quiet_hours)):
+            raise UnavailableError("It is quiet hours.", until)
+        self.outlet.check(channel)
+        view = self._explained_view(card)
         fingerprint = hashlib.sha256(repr(view).encode()).hexdigest()
-        if card.address is None:
-            address = self._post(view, alert)
-        elif fingerprint != card.fingerprint:
-            address = self.outlet.update(view, card.address)
-        else:
-            address = None
+        changed = (fingerprint, channel) != (card.fingerprint, card.channel)
+        address = None
+        if card.address is None and view.worth_posting:
+            address = self.outlet.post(view, channel, self._thread(card, view, channel, calendar))
+        elif card.address and changed and card.kind != "escalation":
+            address = self.outlet.update(view, channel, card.address)
         with self.database.write() as db:
             if address:
-                outbox.record_post(db, card.id, address, fingerprint)
+                self._record(db, card, address, fingerprint)
             outbox.finish(db, entry)
 
-    def _latest_alert(self, db: Connection, cards: Sequence[Card]) -> Address | None:
-        for card in reversed(cards):
-            if card.kind == "alert" and card.address:
-                return card.address
-            if card.kind == "alert" and (due_at := outbox.due_at(db, card)) is not None:
-                raise UnavailableError("Its alert must be posted first.", due_at)
-        return None
-
-    def _post(self, view: AlertView | SummaryView, alert: Address | None) -> Address | None:
-        if view.withdrawn:
-            return None
-        if isinstance(view, AlertView):
-            return self.outlet.post(view, None)
-        if alert or went_badly(view.satisfaction, view.curve):
-            return self.outlet.post(view, alert)
-        return self.outlet.post(view, self._day_thread())
-
-    def _day_thread(self) -> Address:
-        day = self.calendar.day(self.clock())
+    def _view(self, card: Card) -> CardView:
         with self.database.read() as db:
-            address = outbox.day_thread(db, self.tenant, self.outlet.channel, day.isoformat())
+            return view_of(db, card, self.scorer.bundle.manifest.thresholds, self.clock())
+
+    def _explained_view(self, card: Card) -> CardView:
+        view = self._view(card)
+        if not (card.is_standing_alert and isinstance(view, AlertView) and view.quotes):
+            return view
+        first = view.quotes[0]
+        if first.causes is not None or first.reporter:
+            return view
+        try:
+            explain_turn(self.database, self.scorer, view.key, first.message)
+        except Exception as error:
+            log_failure(log, f"Could not explain card {card.id}; it goes out without", error)
+        return self._view(card)
+
+    def _thread(
+        self, card: Card, view: CardView, channel: str, calendar: Calendar
+    ) -> Address | None:
+        with self.database.read() as db:
+            must_fold = placement.must_fold(db, card, channel, self.clock())
+        if must_fold:
+            with self.database.write() as db:
+                card = placement.fold(db, card, channel, self.clock())
+        with self.database.read() as db:
+            thread = placement.thread_of(db, card)
+        ordinary = isinstance(view, SummaryView) and not went_badly(view.satisfaction, view.curve)
+        return self._day_thread(channel, calendar) if ordinary and not thread else thread
+
+    def _day_thread(self, channel: str, calendar: Calendar) -> Address:
+        day = calendar.day(self.clock())
+        with self.database.read() as db:
+            address = outbox.day_thread(db, self.tenant, channel, day.isoformat())
         if address is None:
-            address = self.outlet.post(DayView(day), None)
+            address = self.outlet.post(DayView(day), channel, None)
             with self.database.write() as db:
                 outbox.save_day_thread(db, self.tenant, day.isoformat(), address)
         return address
+
+    def _record(self, db: Connection, card: Card, address: Address, fingerprint: str) -> None:
+        cards.record_post(db, card, address, fingerprint, self.clock())
+        outbox.mark_posted(db, card)
+        if card.kind == "alert" and card.address is None:
+            chosen = preferences.of_account(db, card.key.place)
+            if chosen.escalate_to:
+                cards.escalate_at(db, card, self.clock() + 60 * chosen.escalate_after_minutes)

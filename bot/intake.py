@@ -10,7 +10,7 @@ from chat_capsule.bot.policy import grouping, revisions
 from chat_capsule.bot.policy.calendar import Calendar
 from chat_capsule.bot.policy.roles import side_of
 from chat_capsule.bot.records import Message, Side
-from chat_capsule.bot.store import conversations, messages, names
+from chat_capsule.bot.store import conversations, messages, names, preferences
 
 _NOBODY = Person("A bot", "bot")
 
@@ -35,6 +35,17 @@ def identify(event: Event, directory: Directory) -> Arrival:
 def file_arrivals(
     db: Connection, arrivals: Sequence[Arrival], calendar: Calendar, now: float
 ) -> None:
+    calendars, unwatched = {}, set()
+    for tenant in {arrival.event.tenant for arrival in arrivals}:
+        calendars[tenant] = calendar.in_zone(preferences.of_workspace(db, tenant).timezone)
+        # A channel that alerts are routed to is a supervisors' channel.
+        routes = preferences.all_overrides(db, tenant).values()
+        unwatched |= {(tenant, route.alert_channel) for route in routes}
+    arrivals = [
+        each
+        for each in arrivals
+        if (each.event.tenant, each.event.account) not in unwatched or each.event.kind == "delete"
+    ]
     for place, account in {a.event[:3]: a.account for a in arrivals}.items():
         names.save_account(db, *place, account)
     for who, name in {(*a.event[:2], a.event.author): a.person.name for a in arrivals}.items():
@@ -44,7 +55,7 @@ def file_arrivals(
             conversations.add_mark(db, messages.key_of(db, *event[:4]), event, side)
         else:
             copy = revisions.message_from(event, side, now)
-            _Filer(db, account.shared, calendar).file(copy)
+            _Filer(db, account.shared, calendars[event.tenant]).file(copy)
 
 
 class _Filer(NamedTuple):
@@ -55,7 +66,7 @@ class _Filer(NamedTuple):
     calendar: Calendar
 
     def file(self, copy: Message) -> None:
-        stored = messages.find(self.db, copy, copy.message)
+        stored = messages.find(self.db, copy.key.place, copy.message)
         message = revisions.merge(stored, copy) if stored else copy
         if stored and revisions.reads_the_same(stored, message):
             if stored != message:
@@ -77,7 +88,7 @@ class _Filer(NamedTuple):
 
     def _reconsider_root(self, reply: Message) -> None:
         """A reply can turn a top-level message into a thread that stands alone."""
-        root = messages.find(self.db, reply, reply.thread)
+        root = messages.find(self.db, reply.key.place, reply.thread)
         if root and self._place(root) != root:
             self._place_followers(root)
 

@@ -2,12 +2,23 @@
 
 from typing import Literal, NamedTuple
 
+from chat_capsule.bot.preferences import Sensitivity
 from chat_capsule.model.runtime.labels import NOT_SURE, Speaker
 
 # A "member" is the customer of the conversations that they start, and staff in the others.
 Side = Literal["customer", "staff", "member", "bot"]
 Status = Literal["open", "resolved", "quiet"]
-CardKind = Literal["alert", "summary"]
+CardKind = Literal["alert", "warning", "summary", "fold", "escalation", "suggestion"]
+Correction = Literal["angry", "calm"]
+Threat = Literal["leave", "escalate"]
+
+
+class Place(NamedTuple):
+    """Names an account."""
+
+    tenant: str
+    source: str
+    account: str
 
 
 class Key(NamedTuple):
@@ -17,6 +28,10 @@ class Key(NamedTuple):
     source: str
     account: str
     conversation: str
+
+    @property
+    def place(self) -> Place:
+        return Place(self.tenant, self.source, self.account)
 
 
 class Message(NamedTuple):
@@ -45,6 +60,15 @@ class Message(NamedTuple):
     anger: float = 0.0
     mood: float = 0.0
     flagged: bool = False
+    threat: Threat | None = None
+    # The setting when it was first scored, so that a later one neither raises nor withdraws alerts.
+    sensitivity: Sensitivity | None = None
+    # A person's word on it, which decides `flagged` from then on.
+    correction: Correction | None = None
+    corrected_by: str | None = None
+    corrected_at: float | None = None
+    # Where in `text` the words that drove its anger are, as JSON pairs of offsets.
+    causes: str | None = None
 
     @property
     def key(self) -> Key:
@@ -57,6 +81,11 @@ class Message(NamedTuple):
     @property
     def top_level(self) -> bool:
         return self.thread == self.message
+
+    @property
+    def alarming(self) -> bool:
+        """Whether it belongs on an alert. Imported anger does only if someone reports it."""
+        return self.flagged and (self.live or self.correction == "angry")
 
     @property
     def shows_mood(self) -> bool:
@@ -82,6 +111,12 @@ class Tally(NamedTuple):
     live: bool = False
     satisfaction: str | None = None
     curve: str | None = None
+    # The first and the latest customer turn that still wait for an answer, or 0.
+    waiting_since: float = 0.0
+    asked_at: float = 0.0
+    # The customer's last two moods.
+    previous_mood: float | None = None
+    last_mood: float | None = None
 
 
 class Outcome(NamedTuple):
@@ -120,12 +155,31 @@ class Address(NamedTuple):
 
 
 class Card(NamedTuple):
-    """An alert or a summary. It holds no text: it is drawn from the conversation when sent."""
+    """A post of ours. It holds no text: it is drawn from the conversation when sent."""
 
+    # A suggestion has no conversation. A fold has no account, and its channel for a conversation.
+    key: Key
     id: int
     kind: CardKind
-    # For an alert, when the anger that raised it was written.
+    # When the turn that raised it was written; for a fold, when a card last joined it.
     time: float
-    address: Address | None
+    thread: str
+    message: str
+    # A warning's reason, the kind of card in a fold, or the sensitivity suggested.
+    reason: str
+    # The fold that it is in, or the card that it escalates.
+    parent: int | None
+    channel: str | None
+    post: str | None
     # A digest of what was last sent.
     fingerprint: str | None
+    taken_by: str | None
+    dismissed_by: str | None
+
+    @property
+    def address(self) -> Address | None:
+        return Address(self.channel, self.post) if self.channel and self.post else None
+
+    @property
+    def is_standing_alert(self) -> bool:
+        return self.kind == "alert" and not self.dismissed_by

@@ -9,9 +9,13 @@ from chat_capsule.bot.policy.alerts import turns_to_alert
 from chat_capsule.bot.policy.calendar import Calendar
 from chat_capsule.bot.policy.roles import speaker_of, starter_of
 from chat_capsule.bot.policy.tally import add_turn, with_score
+from chat_capsule.bot.policy.warnings import Sign, sign_in
+from chat_capsule.bot.preferences import Preferences
+from chat_capsule.bot.raising import Raiser
 from chat_capsule.bot.records import Conversation, Message, Tally
-from chat_capsule.bot.store import conversations, messages, outbox
-from chat_capsule.model.runtime.results import Utterance
+from chat_capsule.bot.store import cards, conversations, messages, preferences
+from chat_capsule.model.runtime.bundle import Thresholds
+from chat_capsule.model.runtime.results import TurnScore, Utterance
 from chat_capsule.model.runtime.scorer import Scorer
 
 
@@ -23,7 +27,9 @@ class Work(NamedTuple):
     replay: bool
     # Turns written up to then were judged by an earlier bundle, and raise no alert now.
     judged_until: float
+    preferences: Preferences
     newly_angry: Sequence[Message] = ()
+    signs: Sequence[Sign] = ()
 
 
 def load(db: Connection, conversation: Conversation, digest: str) -> Work:
@@ -42,7 +48,9 @@ def load(db: Connection, conversation: Conversation, digest: str) -> Work:
         for message in pending
         if not message.deleted
     ]
-    return Work(conversation._replace(tally=tally, digest=digest), turns, replay, judged_until)
+    chosen = preferences.of_account(db, conversation.key.place)
+    conversation = conversation._replace(tally=tally, digest=digest)
+    return Work(conversation, turns, replay, judged_until, chosen)
 
 
 def score(scorer: Scorer, batch: Sequence[Work]) -> list[Work]:
@@ -54,39 +62,46 @@ def score(scorer: Scorer, batch: Sequence[Work]) -> list[Work]:
         )
         for work in batch
     ]
-    scored = []
-    for work, (state, scores) in zip(batch, scorer.advance(jobs), strict=True):
-        tally, turns, newly_angry = work.conversation.tally, [], []
-        for before, result in zip(work.turns, scores, strict=True):
-            turn = with_score(before, result)
-            tally = add_turn(tally, turn, result)
-            turns.append(turn)
-            judged = before.emotion is not None and before.written_at <= work.judged_until
-            if turn.flagged and not before.flagged and not judged:
-                newly_angry.append(turn)
-        conversation = work.conversation._replace(state=state, tally=tally)
-        scored.append(
-            work._replace(conversation=conversation, turns=turns, newly_angry=newly_angry)
-        )
-    return scored
+    return [
+        _judge(work, state, scores, scorer.bundle.manifest.thresholds)
+        for work, (state, scores) in zip(batch, scorer.advance(jobs), strict=True)
+    ]
+
+
+def _judge(work: Work, state: bytes, scores: Sequence[TurnScore], thresholds: Thresholds) -> Work:
+    tally, turns, newly_angry, signs = work.conversation.tally, [], [], []
+    for before, result in zip(work.turns, scores, strict=True):
+        turn = with_score(before, result, thresholds, work.preferences.sensitivity)
+        if before.emotion is None and (sign := sign_in(turn, tally)):
+            signs.append(sign)
+        tally = add_turn(tally, turn, result)
+        turns.append(turn)
+        judged = before.emotion is not None and before.written_at <= work.judged_until
+        if turn.flagged and not before.flagged and (turn.correction or not judged):
+            newly_angry.append(turn)
+    conversation = work.conversation._replace(state=state, tally=tally)
+    return work._replace(
+        conversation=conversation, turns=turns, newly_angry=newly_angry, signs=signs
+    )
 
 
 def commit(db: Connection, work: Work, calendar: Calendar, now: float) -> None:
     """Save the scores and the state, and queue the posts that follow from them."""
     key, tally = work.conversation.key, work.conversation.tally
-    cards = outbox.cards(db, key)
-    alerts = [card for card in cards if card.kind == "alert"]
+    calendar = calendar.in_zone(work.preferences.timezone)
+    raised = cards.of(db, key)
+    alerted_at = max((card.time for card in raised if card.is_standing_alert), default=None)
     marks = closing.by_staff(conversations.marks(db, key), tally)
-    to_alert = turns_to_alert(work.newly_angry, alerts[-1].time if alerts else None, marks)
-    outcome = closing.outcome_of(tally, marks, bool(alerts or to_alert), calendar, now)
+    to_alert = turns_to_alert(work.newly_angry, alerted_at, marks)
+    alerted = alerted_at is not None or bool(to_alert)
+    outcome = closing.outcome_of(tally, marks, alerted, calendar, now)
     if not conversations.save(db, work.conversation._replace(outcome=outcome)):
         return
     messages.save_scores(db, work.turns)
-    # An edit or a deletion may be quoted on any card; a new turn shows on the latest alone.
-    for card in cards:
-        if work.replay or card.kind == "summary" or card == alerts[-1]:
-            outbox.refresh(db, key.tenant, card)
-    for turn in to_alert:
-        outbox.add_card(db, key, turn.thread, "alert", turn.written_at)
-    if len(alerts) == len(cards) and closing.needs_summary(tally, marks, outcome):
-        outbox.add_card(db, key, key.conversation, "summary", now)
+    raiser = Raiser(db, key, tally, marks, raised)
+    raiser.refresh(work.replay)
+    raiser.alert(to_alert)
+    if outcome.status != "open":
+        raiser.summarise(outcome, now)
+    elif overdue_at := raiser.warn(work.signs, work.preferences, calendar, now):
+        conversations.watch_for_answer(db, key, overdue_at)

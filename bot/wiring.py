@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from slack_sdk import WebClient
@@ -14,17 +14,23 @@ from chat_capsule.bot.pipeline import Pipeline
 from chat_capsule.bot.settings import Settings
 from chat_capsule.bot.slack import SOURCE
 from chat_capsule.bot.slack.api import SlackApi
+from chat_capsule.bot.slack.card_actions import CardActions
 from chat_capsule.bot.slack.cards import Cards
 from chat_capsule.bot.slack.directory import SlackDirectory
-from chat_capsule.bot.slack.guard import Guard
+from chat_capsule.bot.slack.interactions import Interactions
 from chat_capsule.bot.slack.listeners import Listeners, build_app
 from chat_capsule.bot.slack.outlet import SlackOutlet
 from chat_capsule.bot.slack.report_command import ReportCommand
+from chat_capsule.bot.slack.settings_editor import SettingsEditor
+from chat_capsule.bot.slack.settings_listeners import SettingsListeners
+from chat_capsule.bot.slack.supervisors import Supervisors
 from chat_capsule.bot.slack.translate import Translator
 from chat_capsule.bot.store import inbox
 from chat_capsule.bot.store.database import Database
 from chat_capsule.bot.worker import Worker
 from chat_capsule.model.runtime.scorer import Scorer
+
+REPLY_THREADS = 8
 
 
 class Bot:
@@ -49,30 +55,31 @@ class Bot:
         self._database = database
         self._clock = clock
         self._inbox = inbox.Writer(database)
-        self._guard = Guard(api, self.workspace, channel, settings.chat_capsule_admin)
+        self._supervisors = Supervisors(api, self.workspace, channel, settings.chat_capsule_admin)
         self._pipeline = Pipeline(database, scorer, settings.calendar, clock)
-        outlet = SlackOutlet(api, self._guard, Cards(self.workspace.url))
-        self._delivery = Delivery(database, team, outlet, settings.calendar, clock)
+        outlet = SlackOutlet(api, self._supervisors, Cards(self.workspace.url))
+        self._delivery = Delivery(database, team, outlet, scorer, settings.calendar, clock)
         self._scoring = Worker("scoring", self._score, clock)
         self._posting = Worker("posting", self._delivery.step, clock)
         self.workers = (Worker("clock", self._run_jobs, clock), self._scoring, self._posting)
 
+        background = ThreadPoolExecutor(REPLY_THREADS, "reply")
         listeners = Listeners(
             Translator(team, settings.chat_capsule_close_emoji, unwatched=channel),
             self._accept,
             self._channel_changed,
-            ReportCommand(database, self._guard, self.workspace, settings, clock).answer,
-            ThreadPoolExecutor(4, "reply"),
+            background,
             clock,
         )
+        interactions = self._interactions(api, settings, scorer, background)
         secret = settings.slack_signing_secret and settings.required("slack_signing_secret")
-        self.app = build_app(client, self.workspace, secret or None, listeners)
+        self.app = build_app(client, self.workspace, secret or None, listeners, interactions)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         # Logs what is wrong with the supervisors' channel now, not at the first alert.
         with suppress(UnavailableError):
-            self._guard.verdict()
+            self._supervisors.guard(self._supervisors.main_channel).verdict()
         for worker in self.workers:
             worker.start()
         try:
@@ -88,6 +95,20 @@ class Bot:
             while (due := step()) is not None and due <= self._clock():
                 pass
 
+    def _interactions(
+        self, api: SlackApi, settings: Settings, scorer: Scorer, background: Executor
+    ) -> Interactions:
+        database, supervisors, directory = self._database, self._supervisors, self._directory
+        team, wake = self.workspace.team, self._scoring.wake
+        thresholds, zone = scorer.bundle.manifest.thresholds, settings.chat_capsule_timezone
+        editor = SettingsEditor(database, team, api, supervisors, directory, thresholds, zone, wake)
+        return Interactions(
+            ReportCommand(database, supervisors, self.workspace, settings, self._clock),
+            CardActions(database, team, supervisors, directory, thresholds, wake),
+            SettingsListeners(editor, api, background),
+            background,
+        )
+
     def _accept(self, event: Event) -> None:
         self._inbox.add(event)
         self._scoring.wake()
@@ -95,9 +116,8 @@ class Bot:
     def _channel_changed(self, channel: str, shared: bool) -> None:
         if shared:
             self._directory.forget_account(channel)
-        if channel == self._guard.channel:
-            self._guard.doubt()
-            self._posting.wake()
+        self._supervisors.doubt(channel)
+        self._posting.wake()
 
     def _score(self) -> float | None:
         due = self._pipeline.step(self.workspace.team, SOURCE, self._directory)

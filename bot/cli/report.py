@@ -11,7 +11,7 @@ from chat_capsule.bot.records import Key
 from chat_capsule.bot.slack import SOURCE, markup
 
 if TYPE_CHECKING:
-    from chat_capsule.bot.reports.views import Quote
+    from chat_capsule.bot.reports.quotes import Quote
 
 
 @click.command()

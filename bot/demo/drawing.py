@@ -35,6 +35,9 @@ def card(caption: str, blocks: Sequence[Block], colour: str) -> str:
 def _lines(block: Block) -> Iterator[str]:
     if block["type"] == "divider":
         yield ""
+    if block["type"] == "actions":
+        yield "  ".join(f"[ {button['text']['text']} ]" for button in block["elements"])
+        return
     for field in block.get("fields", ()):
         yield plain(field["text"]).replace("*\n", ":* ")
     for text in filter(None, [block.get("text"), *block.get("elements", ())]):

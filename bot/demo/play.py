@@ -77,10 +77,8 @@ class _Stage:
         for post in sent:
             # Updates are silent in Slack too.
             if "ts" not in post:
-                is_alert = event["type"] == "message"
-                kind = "Alert" if is_alert else "Summary" if len(post["blocks"]) > 1 else "Heading"
+                kind, colour = _kind_of(post, event["type"])
                 place = "in a thread in" if post.get("thread_ts") else "in"
-                colour = "red" if is_alert else "green"
                 yield drawing.card(f"{kind} {place} #supervisors", post["blocks"], colour)
 
     def _dispatch(self, **body: Any) -> str:
@@ -89,3 +87,9 @@ class _Stage:
 
     def _ts(self) -> str:
         return f"{self._now:.6f}"
+
+
+def _kind_of(post: dict[str, Any], cause: str) -> tuple[str, str]:
+    if cause != "message":
+        return "Summary" if len(post["blocks"]) > 1 else "Heading", "green"
+    return ("Warning", "yellow") if post["text"].startswith("Early warning") else ("Alert", "red")

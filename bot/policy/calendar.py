@@ -1,6 +1,6 @@
 """The team's working time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 
@@ -15,6 +15,22 @@ class Calendar:
     @property
     def hours_a_day(self) -> int:
         return self.closes - self.opens
+
+    def in_zone(self, zone: tzinfo | None) -> "Calendar":
+        return replace(self, zone=zone) if zone else self
+
+    def quiet_until(self, moment: float, hours: tuple[time, time] | None) -> float | None:
+        """When the quiet hours that hold at `moment` end. They may span midnight."""
+        if hours is None:
+            return None
+        start, end = hours
+        local = datetime.fromtimestamp(moment, self.zone)
+        started, ended = local.time() >= start, local.time() >= end
+        if not ((started and not ended) if start < end else (started or not ended)):
+            return None
+        # `fold` picks the right one of an hour that comes twice when the clocks go back.
+        day = local.date() + timedelta(days=ended)
+        return datetime.combine(day, end.replace(fold=local.fold), self.zone).timestamp()
 
     def day(self, moment: float) -> date:
         return datetime.fromtimestamp(moment, self.zone).date()

@@ -28,7 +28,8 @@ def message_from(event: Event, side: Side, now: float) -> Message:
 def merge(stored: Message, copy: Message) -> Message:
     """Deletion is final, the highest revision's text wins, and gaps are filled from any copy."""
     if copy.deleted:
-        return stored._replace(deleted=True, text="", speaker=None, emotion=None, flagged=False)
+        gone = stored._replace(deleted=True, text="", causes=None, threat=None)
+        return gone._replace(speaker=None, emotion=None, flagged=False)
     merged = stored._replace(starter=stored.starter or copy.starter)
     if stored.top_level:
         merged = merged._replace(thread=copy.thread)
@@ -39,7 +40,7 @@ def merge(stored: Message, copy: Message) -> Message:
         return merged
     if copy.text != stored.text:
         live = stored.live or copy.live
-        merged = merged._replace(text=copy.text, written_at=copy.written_at, live=live)
+        merged = merged._replace(text=copy.text, written_at=copy.written_at, live=live, causes=None)
     return merged._replace(revision=copy.revision)
 
 

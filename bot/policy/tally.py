@@ -1,16 +1,31 @@
 """Adds scored turns to a conversation's running totals."""
 
+from chat_capsule.bot.policy.sensitivity import threshold_of
+from chat_capsule.bot.policy.threats import threat_in
+from chat_capsule.bot.preferences import Sensitivity
 from chat_capsule.bot.records import Message, Tally
+from chat_capsule.model.runtime.bundle import Thresholds
 from chat_capsule.model.runtime.results import TurnScore
 
+_NEED_NO_ANSWER = ("greet", "confirm", "thank")
+# As long as "OK, will try that".
+_ACKNOWLEDGEMENT_LENGTH = 20
 
-def with_score(message: Message, score: TurnScore) -> Message:
+
+def with_score(
+    message: Message, score: TurnScore, thresholds: Thresholds, sensitivity: Sensitivity
+) -> Message:
+    sensitivity = message.sensitivity or sensitivity
+    angry = score.readable and score.anger >= threshold_of(thresholds, sensitivity)
+    by_customer = message.speaker == "customer"
     return message._replace(
         emotion=score.emotion.label,
         intent=score.intent.label,
         anger=score.anger,
         mood=score.mood,
-        flagged=score.flagged,
+        flagged=by_customer and (message.correction == "angry" if message.correction else angry),
+        threat=threat_in(message.text, score) if by_customer else None,
+        sensitivity=sensitivity,
     )
 
 
@@ -19,6 +34,7 @@ def add_turn(tally: Tally, turn: Message, score: TurnScore) -> Tally:
     by_person = turn.side != "bot"
     # Silence runs from when we heard, so that a delayed message is not closed on arrival.
     heard_at = turn.stored_at if turn.live else turn.time
+    waiting_since, asked_at = _wait_after(tally, turn)
     return tally._replace(
         turns=tally.turns + 1,
         customer_turns=tally.customer_turns + (turn.speaker == "customer"),
@@ -31,7 +47,29 @@ def add_turn(tally: Tally, turn: Message, score: TurnScore) -> Tally:
         satisfaction=score.satisfaction.label if mood_turns else None,
         # One point makes no curve.
         curve=score.curve.label if mood_turns > 1 else None,
+        waiting_since=waiting_since,
+        asked_at=asked_at,
+        previous_mood=tally.last_mood if turn.shows_mood else tally.previous_mood,
+        last_mood=turn.mood if turn.shows_mood else tally.last_mood,
     )
+
+
+def _wait_after(tally: Tally, turn: Message) -> tuple[float, float]:
+    if turn.speaker == "staff" and turn.side != "bot":
+        return 0.0, 0.0
+    if turn.speaker == "customer" and turn.live and _wants_answer(tally, turn):
+        return tally.waiting_since or turn.time, turn.time
+    return tally.waiting_since, tally.asked_at
+
+
+def _wants_answer(tally: Tally, turn: Message) -> bool:
+    """Thanks, a greeting or an "OK" after a reply leave nobody waiting."""
+    if "?" in turn.text or turn.flagged:
+        return True
+    if turn.shows_mood and (turn.emotion == "happiness" or turn.intent in _NEED_NO_ANSWER):
+        return False
+    is_brief = len(turn.text) <= _ACKNOWLEDGEMENT_LENGTH
+    return not (tally.answered_at and is_brief) or (turn.shows_mood and turn.emotion != "neutral")
 
 
 def awaits_answer(tally: Tally) -> bool:

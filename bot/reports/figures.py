@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from chat_capsule.bot.policy.tally import went_badly
-from chat_capsule.bot.reports.views import Quote, quote
+from chat_capsule.bot.reports.quotes import Quote, quote
 from chat_capsule.bot.store import activity, messages, names
 from chat_capsule.bot.store.activity import Activity, Scope
 
@@ -86,4 +86,4 @@ def _concern(db: Connection, each: Activity, scope: Scope) -> Concern:
         if turn.speaker == "customer" and scope.since <= turn.time < scope.until
     ]
     lowest = max(turns, key=lambda turn: (turn.flagged, turn.shows_mood, -turn.mood))
-    return Concern(each, names.of_account(db, each.key), quote(db, lowest))
+    return Concern(each, names.of_account(db, each.key.place), quote(db, lowest))

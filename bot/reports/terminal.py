@@ -7,7 +7,7 @@ from typing import Any
 from chat_capsule.bot.records import Key
 from chat_capsule.bot.reports import outline
 from chat_capsule.bot.reports.figures import Concern, Report
-from chat_capsule.bot.reports.views import Quote
+from chat_capsule.bot.reports.quotes import Quote
 from chat_capsule.bot.reports.wording import STATUSES, printable, shorten
 from chat_capsule.model.runtime.labels import CURVES, SATISFACTIONS
 

@@ -19,6 +19,14 @@ EMOTIONS = {
     "happiness": "happy",
     "comfort": "reassuring",
 }
+SENSITIVITY_NAMES = {"low": "Low", "default": "Normal", "high": "High"}
+# Each follows a customer's name.
+WARNINGS = {
+    "leave": "threatens to leave",
+    "escalate": "threatens to escalate",
+    "falling": "keeps getting unhappier",
+    "unanswered": "has had no answer for 4 working hours",
+}
 STATUSES: dict[Status, str] = {"open": "open", "resolved": "resolved", "quiet": "went quiet"}
 # Control and direction characters, with which text could redraw or reorder a terminal's lines.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,6 +34,10 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(minutes: int) -> str:
+    return counted(minutes, "minute") if minutes % 60 else counted(minutes // 60, "hour")
 
 
 def shorten(text: str, limit: int) -> str:

@@ -1,5 +1,6 @@
 """Small Block Kit builders. `safe` is the only way that users' text enters a message."""
 
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from chat_capsule.bot.reports.wording import shorten
@@ -9,7 +10,18 @@ Block = dict[str, Any]
 
 # Escaping can make text five times as long, and a section holds 3,000 characters.
 QUOTE_LENGTH = 500
+EXCERPT_LENGTH = 150
 NAME_LENGTH = 80
+
+
+class Action(StrEnum):
+    """What a card's button does."""
+
+    TAKE = "take"
+    DISMISS = "dismiss"
+    CLOSE = "close"
+    APPLY = "apply"
+    SETTINGS = "settings"
 
 
 class Content(NamedTuple):
@@ -48,3 +60,21 @@ def fields(values: dict[str, str]) -> Block:
 
 def context(*parts: str) -> Block:
     return {"type": "context", "elements": [mrkdwn(" · ".join(filter(None, parts)))]}
+
+
+def line(text: str) -> Content:
+    return Content(text, [section(text)])
+
+
+def plain_text(text: str) -> Block:
+    return {"type": "plain_text", "text": text}
+
+
+def button(label: str, action: Action, *numbers: int, primary: bool = False) -> Block:
+    value = " ".join(map(str, numbers))
+    block = {"type": "button", "text": plain_text(label), "action_id": action.value, "value": value}
+    return block | ({"style": "primary"} if primary else {})
+
+
+def actions(*buttons: Block) -> Block:
+    return {"type": "actions", "elements": list(buttons)}

@@ -1,6 +1,6 @@
 """Who is who in a live workspace. Answers are cached, and old ones outlast an outage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
 from chat_capsule.bot.events import Account, Clock, Person, UnavailableError
@@ -52,6 +52,15 @@ def fetch_user(api: SlackApi, user: str) -> User:
         return User(id=user, is_stranger=True)
 
 
+def people_in(connect: Callable[[], SlackApi], listed: Collection[str]) -> frozenset[str]:
+    """The listed people, and the members of the listed groups. Connects only for a group."""
+    members = set(listed)
+    for group in listed:
+        if group.startswith("S"):
+            members.update(connect().call("usergroups.users.list", usergroup=group)["users"])
+    return frozenset(members)
+
+
 class StaffList:
     """`CHAT_CAPSULE_STAFF`, with each user group replaced by its members."""
 
@@ -75,13 +84,7 @@ class StaffList:
             raise unreachable(error) from None
 
     def _expand(self, _: str) -> frozenset[str]:
-        members = set(self._listed)
-        for group in self._listed:
-            if group.startswith("S"):
-                members.update(
-                    self._connect().call("usergroups.users.list", usergroup=group)["users"]
-                )
-        return frozenset(members)
+        return people_in(self._connect, self._listed)
 
 
 class SlackDirectory:

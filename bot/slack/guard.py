@@ -1,4 +1,4 @@
-"""Makes sure that no customer can read the supervisors' channel."""
+"""Makes sure that no customer can read a supervisors' channel."""
 
 import logging
 import threading
@@ -68,7 +68,7 @@ class Guard:
         if verdict.problem and verdict.problem != self._verdict.problem:
             log.error("%s", explain(self.channel, verdict.problem))
         elif self._verdict.problem and not verdict.problem:
-            log.info("The supervisors' channel is safe again; posts that waited will now go out.")
+            log.info("%s is safe again; posts that waited will now go out.", self.channel)
             self._told = None
         seconds = RECHECK_UNSAFE_SECONDS if verdict.problem else SAFE_FOR_SECONDS
         self._verdict = verdict._replace(expires_at=self._api.clock() + seconds)
@@ -80,12 +80,13 @@ class Guard:
         if overdue > RECHECK_UNSAFE_SECONDS:
             self._seen.clear()
         try:
-            return self._inspect()
+            return self.inspect()
         except UnavailableError as error:
             self._resume_at = error.retry_at
             raise
 
-    def _inspect(self) -> Verdict:
+    def inspect(self) -> Verdict:
+        """Ask Slack now. The verdict is neither kept nor reported."""
         try:
             info = self._api.call("conversations.info", channel=self.channel)["channel"]
             channel = Channel.model_validate(info)

@@ -3,9 +3,8 @@
 import logging
 import re
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import ValidationError
 from slack_bolt import Ack, App, BoltResponse, Respond
@@ -15,15 +14,15 @@ from slack_sdk import WebClient
 from chat_capsule.bot.events import Clock, Event
 from chat_capsule.bot.retries import log_failure
 from chat_capsule.bot.slack.api import Workspace
-from chat_capsule.bot.slack.blocks import Content
-from chat_capsule.bot.slack.manifest import CLOSE_SHORTCUT, COMMAND
+from chat_capsule.bot.slack.blocks import Action
+from chat_capsule.bot.slack.interactions import Interactions
+from chat_capsule.bot.slack.manifest import CLOSE_SHORTCUT, COMMAND, MISSED_SHORTCUT
+from chat_capsule.bot.slack.objects import Payload
+from chat_capsule.bot.slack.replies import sentence, whisper
+from chat_capsule.bot.slack.settings_forms import CHANNEL_FORM, PICK_CHANNEL, WORKSPACE_FORM
 from chat_capsule.bot.slack.translate import Translator
 from chat_capsule.model.runtime.errors import first_problem
 
-Payload = dict[str, Any]
-
-# Slack waits 3 seconds. A slower report follows by the command's response URL.
-ANSWER_IN_ACK_SECONDS = 2
 _NOT_WATCHED = "Use this on a message in a support channel that the bot is in."
 _CLOSED = "Noted. If you are staff here, this conversation is closed until someone writes again."
 
@@ -36,7 +35,6 @@ class Listeners:
     accept: Callable[[Event], None]
     # Told the id of a channel whose readers have changed, and whether it was shared.
     channel_changed: Callable[[str, bool], None]
-    report: Callable[[str, str], Content]
     # Runs whatever calls Slack, which must not delay an acknowledgement.
     background: Executor
     clock: Clock
@@ -54,27 +52,7 @@ class Listeners:
     def on_close_shortcut(self, ack: Ack, shortcut: Payload, respond: Respond) -> None:
         stored = self._store(lambda: self.translator.shortcut(shortcut, self.clock()))
         ack()
-        self.background.submit(_respond, respond, Content(_CLOSED if stored else _NOT_WATCHED, []))
-
-    def on_report(self, ack: Ack, command: Payload, respond: Respond) -> None:
-        answer = self.background.submit(self._report, command["user_id"], command.get("text", ""))
-        try:
-            content = answer.result(ANSWER_IN_ACK_SECONDS)
-        except TimeoutError:
-
-            def follow_up(done: Future[Content]) -> None:
-                _respond(respond, done.result())
-
-            answer.add_done_callback(follow_up)
-            content = Content("Working on the report…", [])
-        ack(content.text, content.blocks, response_type="ephemeral")
-
-    def _report(self, user: str, text: str) -> Content:
-        try:
-            return self.report(user, text)
-        except Exception as error:
-            log_failure(log, "Could not make a report", error)
-            return Content("The report failed; the bot's log says why.", [])
+        self.background.submit(whisper, respond, sentence(_CLOSED if stored else _NOT_WATCHED))
 
     def _store(self, translate: Callable[[], list[Event]]) -> bool:
         try:
@@ -89,7 +67,11 @@ class Listeners:
 
 
 def build_app(
-    client: WebClient, workspace: Workspace, signing_secret: str | None, listeners: Listeners
+    client: WebClient,
+    workspace: Workspace,
+    signing_secret: str | None,
+    listeners: Listeners,
+    interactions: Interactions,
 ) -> App:
     # One token is one tenant, whichever team an envelope names. Passing `authorize` also keeps
     # Bolt from calling Slack per request, and from turning to OAuth if SLACK_CLIENT_ID is set.
@@ -121,7 +103,13 @@ def build_app(
     # Slack retries an event that has no listener.
     app.event(re.compile(""))(lambda: None)
     app.message_shortcut(CLOSE_SHORTCUT)(listeners.on_close_shortcut)
-    app.command(COMMAND)(listeners.on_report)
+    app.message_shortcut(MISSED_SHORTCUT)(interactions.on_missed_anger)
+    app.command(COMMAND)(interactions.on_command)
+    for action in Action:
+        app.action(action.value)(interactions.on_button)
+    app.action(PICK_CHANNEL)(interactions.settings.on_pick_channel)
+    for form in (WORKSPACE_FORM, CHANNEL_FORM):
+        app.view(form)(interactions.settings.on_submit)
     app.error(_on_error)
     return app
 
@@ -129,15 +117,3 @@ def build_app(
 def _on_error(error: Exception) -> BoltResponse:
     log_failure(log, "Could not take a request, so it was not acknowledged", error)
     return BoltResponse(status=503, headers={"Retry-After": "30"})
-
-
-def _respond(respond: Respond, content: Content) -> None:
-    try:
-        status = respond(
-            content.text, content.blocks, response_type="ephemeral", replace_original=False
-        ).status_code
-    except (OSError, ValueError) as error:
-        log_failure(log, "Could not send a reply", error)
-        return
-    if status != 200:
-        log.warning("Slack refused a reply (HTTP %d).", status)

@@ -4,6 +4,7 @@ from typing import Any
 
 COMMAND = "/emotion-report"
 CLOSE_SHORTCUT = "close_conversation"
+MISSED_SHORTCUT = "report_missed_anger"
 EVENTS_PATH = "/slack/events"
 SCOPES = (
     *("channels:history", "channels:read", "chat:write", "commands", "groups:history"),
@@ -21,14 +22,20 @@ def build_manifest(request_url: str | None) -> dict[str, Any]:
     command = {
         "command": COMMAND,
         "description": "Customers' mood, and the conversations that need attention",
-        "usage_hint": "[period] [#channel]",
+        "usage_hint": "[period | settings] [#channel]",
         "should_escape": True,
     }
-    shortcut = {
+    close = {
         "name": "Close conversation",
         "type": "message",
         "callback_id": CLOSE_SHORTCUT,
         "description": "Mark this support conversation as resolved",
+    }
+    missed = {
+        "name": "Report missed anger",
+        "type": "message",
+        "callback_id": MISSED_SHORTCUT,
+        "description": "Tell the supervisors that this customer is angry",
     }
     return {
         "display_information": {
@@ -39,7 +46,7 @@ def build_manifest(request_url: str | None) -> dict[str, Any]:
             # The Messages tab is where the admin is told of an unsafe supervisors' channel.
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": True},
             "bot_user": {"display_name": "chat-capsule"},
-            "shortcuts": [shortcut],
+            "shortcuts": [close, missed],
             "slash_commands": [command | ({"url": request_url} if request_url else {})],
         },
         "oauth_config": {"scopes": {"bot": list(SCOPES)}},

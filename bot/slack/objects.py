@@ -1,8 +1,12 @@
 """Slack's user and channel objects, which the Web API and exports share."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
 
 from chat_capsule.bot.events import Account, Person, Standing
+
+Payload = dict[str, Any]
 
 SLACKBOT = "USLACKBOT"
 

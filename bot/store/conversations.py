@@ -52,8 +52,16 @@ def touch(db: Connection, key: Key, position: tuple[float, str]) -> None:
     )
 
 
-def queue_quiet(db: Connection, now: float) -> None:
-    db.execute(f"UPDATE conversations SET {_QUEUE} WHERE quiet_at <= ? AND due_at IS NULL", (now,))
+def queue_silent(db: Connection, now: float) -> None:
+    """Queue those that have gone quiet, or whose customer has waited too long."""
+    for moment in ("quiet_at", "overdue_at"):
+        query = f"UPDATE conversations SET {_QUEUE} WHERE {moment} <= ? AND due_at IS NULL"
+        db.execute(query, (now,))
+
+
+def watch_for_answer(db: Connection, key: Key, until: float) -> None:
+    """Have it queued again then, unless it is saved before."""
+    db.execute(f"UPDATE conversations SET overdue_at = ? WHERE {IS_KEY}", (until, *key))
 
 
 def postpone(db: Connection, conversation: Conversation, until: float) -> None:
@@ -67,8 +75,8 @@ def save(db: Connection, conversation: Conversation) -> bool:
     """False, and nothing is saved, if another process has changed it since it was read."""
     key, version, _, state, digest, tally, outcome = conversation
     cursor = db.execute(
-        f"""UPDATE conversations SET {_SAVED}, due_at = NULL, attempts = 0, version = version + 1
-        WHERE {IS_KEY} AND version = ?""",
+        f"""UPDATE conversations SET {_SAVED}, due_at = NULL, overdue_at = NULL, attempts = 0,
+        version = version + 1 WHERE {IS_KEY} AND version = ?""",
         (state, digest, *tally, *outcome, *key, version),
     )
     return cursor.rowcount == 1

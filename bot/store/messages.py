@@ -1,23 +1,25 @@
 """Messages, their scores, and the conversation that each thread is in."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
 from sqlite3 import Connection
 from typing import Literal
 
-from chat_capsule.bot.records import Key, Message, Tally
+from chat_capsule.bot.records import Correction, Key, Message, Place, Tally
 from chat_capsule.bot.store.database import IS_KEY
 
 _COLUMNS = ", ".join(Message._fields)
 _IN_ACCOUNT = "tenant = ? AND source = ? AND account = ?"
+_SCORES = ("speaker", "emotion", "intent", "anger", "mood", "flagged", "threat", "sensitivity")
 _SAVE = (
     f"INSERT OR REPLACE INTO messages ({_COLUMNS}) VALUES (?{', ?' * (len(Message._fields) - 1)})"
 )
 
 
-def find(db: Connection, like: Message, message: str) -> Message | None:
-    """The message with this id, in the same account as `like`."""
+def find(db: Connection, place: Place, message: str) -> Message | None:
     query = f"SELECT {_COLUMNS} FROM messages WHERE {_IN_ACCOUNT} AND message = ?"
-    row = db.execute(query, (*like[:3], message)).fetchone()
+    row = db.execute(query, (*place, message)).fetchone()
     return Message(*row) if row else None
 
 
@@ -26,13 +28,25 @@ def save(db: Connection, message: Message) -> None:
 
 
 def save_scores(db: Connection, turns: Iterable[Message]) -> None:
+    columns = ", ".join(f"{name} = ?" for name in _SCORES)
     db.executemany(
-        f"""UPDATE messages SET speaker = ?, emotion = ?, intent = ?, anger = ?, mood = ?,
-        flagged = ? WHERE {_IN_ACCOUNT} AND message = ?""",
-        [
-            (t.speaker, t.emotion, t.intent, t.anger, t.mood, t.flagged, *t[:3], t.message)
-            for t in turns
-        ],
+        f"UPDATE messages SET {columns} WHERE {_IN_ACCOUNT} AND message = ?",
+        map(attrgetter(*_SCORES, *Place._fields, "message"), turns),
+    )
+
+
+def save_causes(db: Connection, turn: Message, spans: Sequence[tuple[int, int]]) -> None:
+    """Does nothing if the text has changed since the spans were found."""
+    query = f"UPDATE messages SET causes = ? WHERE {_IN_ACCOUNT} AND message = ? AND text = ?"
+    db.execute(query, (json.dumps(spans), *turn[:3], turn.message, turn.text))
+
+
+def correct(db: Connection, turn: Message, correction: Correction, person: str, now: float) -> None:
+    """Leaves the turn unflagged: the next scoring flags reported anger, and so alerts on it."""
+    db.execute(
+        f"""UPDATE messages SET correction = ?, corrected_by = ?, corrected_at = ?, flagged = 0
+        WHERE {_IN_ACCOUNT} AND message = ?""",
+        (correction, person, now, *turn[:3], turn.message),
     )
 
 
@@ -49,6 +63,17 @@ def after(db: Connection, key: Key, tally: Tally) -> list[Message]:
 def turns(db: Connection, key: Key) -> list[Message]:
     """A conversation's scored messages, in order."""
     return [message for message in after(db, key, Tally()) if message.speaker]
+
+
+def customer_turns(db: Connection, key: Key) -> list[Message]:
+    return [turn for turn in turns(db, key) if turn.speaker == "customer"]
+
+
+def customers_among(db: Connection, place: Place, people: Collection[str]) -> list[str]:
+    """Those of these people who have started a thread in the account as its customer."""
+    query = f"""SELECT 1 FROM messages INDEXED BY top_level_by_author WHERE {_IN_ACCOUNT}
+        AND author = ? AND thread = message AND side != 'bot' AND speaker = 'customer'"""
+    return [each for each in sorted(people) if db.execute(query, (*place, each)).fetchone()]
 
 
 def key_of(db: Connection, tenant: str, source: str, account: str, thread: str) -> Key:

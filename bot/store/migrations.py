@@ -82,8 +82,55 @@ CREATE TABLE day_threads (
 """
 
 
+_HANDLING = f"""
+CREATE TABLE preferences (
+    {_PLACE}, value TEXT NOT NULL, PRIMARY KEY (tenant, source, account)
+) WITHOUT ROWID;
+
+ALTER TABLE messages ADD threat TEXT;
+ALTER TABLE messages ADD sensitivity TEXT DEFAULT 'default';
+ALTER TABLE messages ADD correction TEXT;
+ALTER TABLE messages ADD corrected_by TEXT;
+ALTER TABLE messages ADD corrected_at REAL;
+ALTER TABLE messages ADD causes TEXT;
+CREATE INDEX heated_messages ON messages (tenant, time)
+    WHERE speaker = 'customer' AND anger >= 0.05;
+CREATE INDEX corrected_messages ON messages (tenant, source, account, corrected_at)
+    WHERE corrected_at IS NOT NULL;
+
+ALTER TABLE conversations ADD waiting_since REAL NOT NULL DEFAULT 0;
+ALTER TABLE conversations ADD asked_at REAL NOT NULL DEFAULT 0;
+ALTER TABLE conversations ADD previous_mood REAL;
+ALTER TABLE conversations ADD last_mood REAL;
+ALTER TABLE conversations ADD overdue_at REAL;
+CREATE INDEX conversations_waiting ON conversations (overdue_at) WHERE overdue_at IS NOT NULL;
+
+ALTER TABLE cards ADD message TEXT NOT NULL DEFAULT '';
+ALTER TABLE cards ADD reason TEXT NOT NULL DEFAULT '';
+ALTER TABLE cards ADD parent INTEGER REFERENCES cards (id);
+ALTER TABLE cards ADD posted_at REAL;
+ALTER TABLE cards ADD escalate_at REAL;
+ALTER TABLE cards ADD taken_by TEXT;
+ALTER TABLE cards ADD taken_at REAL;
+ALTER TABLE cards ADD dismissed_by TEXT;
+ALTER TABLE cards ADD dismissed_at REAL;
+CREATE INDEX cards_by_parent ON cards (parent) WHERE parent IS NOT NULL;
+CREATE INDEX cards_by_posting ON cards (tenant, posted_at);
+CREATE INDEX cards_escalating ON cards (escalate_at) WHERE escalate_at IS NOT NULL
+"""
+
+
+def _run(db: Database, script: str) -> None:
+    # `executescript` would commit the migration's transaction half way.
+    for statement in script.split(";"):
+        db.execute(statement)
+
+
 @migrations()
 def m001_first_schema(db: Database) -> None:
-    # `executescript` would commit the migration's transaction half way.
-    for statement in _FIRST_SCHEMA.split(";"):
-        db.execute(statement)
+    _run(db, _FIRST_SCHEMA)
+
+
+@migrations()
+def m002_handling_alerts(db: Database) -> None:
+    _run(db, _HANDLING)

@@ -3,7 +3,7 @@
 from sqlite3 import Connection
 
 from chat_capsule.bot.events import Account
-from chat_capsule.bot.records import Key
+from chat_capsule.bot.records import Key, Place
 
 
 def save_person(db: Connection, tenant: str, source: str, person: str, name: str) -> None:
@@ -28,9 +28,14 @@ def of_person(db: Connection, tenant: str, source: str, person: str) -> str:
     return str(db.execute(query, (tenant, source, person)).fetchone()[0])
 
 
-def of_account(db: Connection, key: Key) -> str:
+def of_actor(db: Connection, key: Key, person: str | None) -> str | None:
+    """The name of whoever acted on a conversation, if anyone did."""
+    return of_person(db, key.tenant, key.source, person) if person else None
+
+
+def of_account(db: Connection, place: Place) -> str:
     query = "SELECT name FROM accounts WHERE tenant = ? AND source = ? AND account = ?"
-    return str(db.execute(query, key[:3]).fetchone()[0])
+    return str(db.execute(query, place).fetchone()[0])
 
 
 def find_account(db: Connection, tenant: str, name: str) -> str | None:

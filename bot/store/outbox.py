@@ -1,64 +1,57 @@
-"""Our cards, and the queue of those that must be posted or brought up to date."""
+"""The queue of cards that must be posted or brought up to date."""
 
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from chat_capsule.bot.records import Address, Card, CardKind, Key
-from chat_capsule.bot.store.database import IS_KEY
+from chat_capsule.bot.records import Address, Card, CardKind
 
-# A new alert goes before anything else, and so before the summary that will sit in its thread.
-_PRIORITY: dict[CardKind | None, int] = {"alert": 0, "summary": 1, None: 2}
+# A new card goes before those that will sit in its thread, and before any update.
+_POST_ORDER: dict[CardKind, int] = {
+    "fold": -1,
+    "alert": 0,
+    "escalation": 0,
+    "warning": 1,
+    "summary": 1,
+    "suggestion": 1,
+}
+_UPDATE = 2
+# A fold's count must not wait for the flood that it counts.
+_RECOUNT = -2
 
 
 class Entry(NamedTuple):
     card: int
     version: int
     attempts: int
-    key: Key
 
 
-def cards(db: Connection, key: Key) -> list[Card]:
-    """A conversation's cards, oldest first."""
-    rows = db.execute(
-        f"""SELECT id, kind, time, channel, post, fingerprint FROM cards WHERE {IS_KEY}
-        ORDER BY time, id""",
-        key,
-    )
-    return [
-        Card(card, kind, time, Address(channel, post) if post else None, fingerprint)
-        for card, kind, time, channel, post, fingerprint in rows
-    ]
-
-
-def add_card(db: Connection, key: Key, thread: str, kind: CardKind, time: float) -> None:
-    (card,) = db.execute(
-        """INSERT INTO cards (tenant, source, account, conversation, thread, kind, time)
-        VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id""",
-        (*key, thread, kind, time),
-    ).fetchone()
-    _enqueue(db, key.tenant, card, _PRIORITY[kind])
-
-
-def refresh(db: Connection, tenant: str, card: Card) -> None:
-    _enqueue(db, tenant, card.id, _PRIORITY[None if card.address else card.kind])
-
-
-def _enqueue(db: Connection, tenant: str, card: int, priority: int) -> None:
+def refresh(db: Connection, card: Card, due_at: float = 0) -> None:
+    """Queue a card. One that is queued already keeps its place."""
     db.execute(
-        """INSERT INTO outbox (card, tenant, priority) VALUES (?, ?, ?)
+        """INSERT INTO outbox (card, tenant, priority, due_at) VALUES (?, ?, ?, ?)
         ON CONFLICT DO UPDATE SET version = version + 1""",
-        (card, tenant, priority),
+        (card.id, card.key.tenant, _priority(card, posted=card.address is not None), due_at),
     )
+
+
+def _priority(card: Card, posted: bool) -> int:
+    if not posted:
+        return _POST_ORDER[card.kind]
+    return _RECOUNT if card.kind == "fold" else _UPDATE
 
 
 def first_due(db: Connection, tenant: str, now: float) -> Entry | None:
     row = db.execute(
-        """SELECT card, version, attempts, cards.tenant, source, account, conversation
-        FROM outbox JOIN cards ON cards.id = card WHERE outbox.tenant = ? AND due_at <= ?
+        """SELECT card, version, attempts FROM outbox WHERE tenant = ? AND due_at <= ?
         ORDER BY priority, card LIMIT 1""",
         (tenant, now),
     ).fetchone()
-    return Entry(row[0], row[1], row[2], Key(*row[3:])) if row else None
+    return Entry(*row) if row else None
+
+
+def release(db: Connection, tenant: str) -> None:
+    """Have all that waits looked at again, since what it waited for may have changed."""
+    db.execute("UPDATE outbox SET due_at = 0 WHERE tenant = ?", (tenant,))
 
 
 def next_due(db: Connection, tenant: str) -> float | None:
@@ -72,10 +65,9 @@ def due_at(db: Connection, card: Card) -> float | None:
     return float(row[0]) if row else None
 
 
-def record_post(db: Connection, card: int, address: Address, fingerprint: str) -> None:
-    query = "UPDATE cards SET channel = ?, post = ?, fingerprint = ? WHERE id = ?"
-    db.execute(query, (*address, fingerprint, card))
-    db.execute("UPDATE outbox SET priority = ? WHERE card = ?", (_PRIORITY[None], card))
+def mark_posted(db: Connection, card: Card) -> None:
+    query = "UPDATE outbox SET priority = ? WHERE card = ?"
+    db.execute(query, (_priority(card, posted=True), card.id))
 
 
 def finish(db: Connection, entry: Entry) -> None:

@@ -39,7 +39,7 @@ def start(slack, scorer, clock, monkeypatch):
     """Start a bot, given settings without their prefix. Starting another stops the last."""
     with ExitStack() as stack:
 
-        def start(**settings):
+        def start(scorer=scorer, **settings):
             stack.close()
             named = {f"CHAT_CAPSULE_{k.upper()}": v for k, v in settings.items()}
             environ = slack.environ() | {"CHAT_CAPSULE_ALERT_CHANNEL": "CALERTS"} | named

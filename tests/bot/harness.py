@@ -1,5 +1,6 @@
 """The real bot behind a loopback port, on a clock that the test moves."""
 
+import copy
 import json
 import socket
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import threading
 import zipfile
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from socketserver import ThreadingMixIn
@@ -15,6 +17,7 @@ from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 from chat_capsule.bot.server import WebApp
 from chat_capsule.bot.settings import load_settings
 from chat_capsule.bot.slack.api import web_client
+from chat_capsule.bot.slack.manifest import MISSED_SHORTCUT
 from chat_capsule.bot.store.database import Database
 from chat_capsule.bot.wiring import Bot
 from tests.fake_slack import TEAM, send_signed, words
@@ -29,6 +32,9 @@ CALM = "Hello, where can I find the invoice for March?"
 ANSWER = "You can find it under Settings, on the Billing page."
 HAPPY = "That worked perfectly, thank you so much! You are brilliant."
 UNHAPPY = "That's disappointing. It still doesn't work and I'm not happy with this."
+WORRIED = "Hmm, it is still not there. I am a bit worried, we need it today."
+LET_DOWN = "That's disappointing. We had hoped for better."
+LEAVING = "Thanks for your help so far. We have decided not to renew our subscription."
 
 
 class Clock:
@@ -96,8 +102,46 @@ class Harness:
         assert reply.json()["response_type"] == "ephemeral"
         return reply.json()
 
-    def alerts(self):
-        return [post for post in self.slack.posts("CALERTS") if " is angry" in post["text"]]
+    def interact(self, payload):
+        """Send a press, a shortcut or a command. Returns what its sender was told, if anything."""
+        assert send_signed(self.url, payload).status == 200
+        self.wait(1)
+        replies = self.slack.responses(payload) if "response_url" in payload else []
+        for reply in replies:
+            assert reply["response_type"] == "ephemeral" and not reply["replace_original"]
+        return "\n".join(map(words, replies))
+
+    def press(self, post, label, user="USUPERVISOR"):
+        return self.interact(self.slack.events.button_press(post, user, label))
+
+    def report_missed(self, message, user="UADMIN"):
+        return self.interact(self.slack.events.message_shortcut(message, user, MISSED_SHORTCUT))
+
+    def open_settings(self, channel=None, user="USUPERVISOR"):
+        text = f"settings <#{channel}>" if channel else "settings"
+        assert not self.interact(self.slack.events.slash_command("CSUPPORT", user, text))
+        return self.slack.modals.top(user)
+
+    def submit(self, user="USUPERVISOR", **entries):
+        """Save the open form. Returns the errors shown, by field."""
+        reply = send_signed(self.url, self.slack.events.view_submission(user, **entries))
+        assert reply.status == 200
+        self.wait(1)
+        return self.slack.modals.answer(user, reply.json() if reply.text else {})
+
+    def configure(self, channel=None, **entries):
+        self.open_settings(channel)
+        assert self.submit(**entries) == {}
+        assert self.slack.modals.top("USUPERVISOR") is None
+
+    def posts_saying(self, text, channel="CALERTS"):
+        return [post for post in self.slack.posts(channel) if text in post["text"]]
+
+    def warnings(self):
+        return self.posts_saying("Early warning:")
+
+    def alerts(self, channel="CALERTS"):
+        return self.posts_saying(" is angry", channel)
 
     def summaries(self):
         return [post for post in self.slack.posts("CALERTS") if "Satisfaction:" in words(post)]
@@ -119,6 +163,22 @@ class Harness:
     def statuses(self):
         query = "SELECT status FROM conversations WHERE customer_turns ORDER BY conversation"
         return [status for (status,) in self.rows(query)]
+
+
+def buttons(post):
+    rows = [block for block in post["blocks"] if block["type"] == "actions"]
+    return [button["text"]["text"] for row in rows for button in row["elements"]]
+
+
+def with_thresholds(scorer, **levels):
+    """The same weights in a bundle with other thresholds, so that a test needs no exact score."""
+    manifest = scorer.bundle.manifest
+    thresholds = manifest.thresholds.model_copy(update=levels)
+    changed = copy.copy(scorer)
+    changed.bundle = replace(
+        scorer.bundle, manifest=manifest.model_copy(update={"thresholds": thresholds})
+    )
+    return changed
 
 
 def free_port():

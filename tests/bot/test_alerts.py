@@ -31,11 +31,13 @@ def test_later_turns_update_the_card(bot, slack):
     bot.reply(root, ANGRY_AGAIN)
     [card] = slack.posts()
     assert ANGRY in words(card) and ANGRY_AGAIN in words(card)
+    assert "is still angry" in words(card)
 
     bot.reply(root, ANSWER, "UADMIN")
     bot.reply(root, HAPPY)
     [card] = slack.posts()
-    assert "Staff have replied · Latest message: happy" in words(card)
+    for expected in ("has calmed down", "Staff have replied", "😠 angry → 😠 angry → 😊 happy"):
+        assert expected in words(card)
 
 
 def test_a_turn_that_changes_nothing_on_the_card_makes_no_call(bot, slack):

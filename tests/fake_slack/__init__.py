@@ -25,6 +25,9 @@ private ones, `slack.responses(command)` what a `response_url` received, `slack.
 request with its outcome, and `slack.scopes_used` the scopes that those needed. `words(message)` is
 all of a message's text, and `pings(message)` whom it would notify.
 
+Modals. `slack.modals.top(user)` is what a user has open. `slack.events.view_submission` fills it
+in, and `slack.modals.answer(user, ack)` does with the bot's answer what Slack's client would.
+
 Failing. Each takes `times` (1 unless told; None for always), and `slack.faults.clear()` ends all:
 
     slack.faults.rate_limit("chat.postMessage", retry_after=30)

@@ -1,4 +1,4 @@
-"""Block Kit's shapes and limits for messages. Unknown types and unknown keys are refused."""
+"""Block Kit's shapes and limits for messages and modals. Unknown types and keys are refused."""
 
 from typing import Annotated, Literal
 
@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 MAX_BLOCKS = 50
+MAX_VIEW_BLOCKS = 100
 MAX_CHARTS = 2
 MAX_MARKDOWN = 12_000
 
@@ -110,11 +111,88 @@ class Overflow(Control):
     options: some(Option, 5)
 
 
-class StaticSelect(Control):
+class Choice(Control):
+    initial_option: Option = None
+
+    @model_validator(mode="after")
+    def starts_on_an_option(self):
+        require(self.initial_option in (None, *self.options), "initial_option is not an option")
+        require(distinct(option.value for option in self.options), "option values repeat")
+        return self
+
+
+class Choices(Control):
+    initial_options: some(Option) = None
+
+    @model_validator(mode="after")
+    def starts_on_options(self):
+        known = all(option in self.options for option in self.initial_options or ())
+        require(known, "initial_options are not all options")
+        require(distinct(option.value for option in self.options), "option values repeat")
+        return self
+
+
+class StaticSelect(Choice):
     type: Literal["static_select"]
     options: some(Option, 100)
-    initial_option: Option = None
     placeholder: at_most(PlainText, 150) = None
+
+
+class RadioButtons(Choice):
+    type: Literal["radio_buttons"]
+    options: some(Option, 10)
+
+
+class Checkboxes(Choices):
+    type: Literal["checkboxes"]
+    options: some(Option, 10)
+
+
+class MultiStaticSelect(Choices):
+    type: Literal["multi_static_select"]
+    options: some(Option, 100)
+    placeholder: at_most(PlainText, 150) = None
+
+
+class MultiUsersSelect(Control):
+    type: Literal["multi_users_select"]
+    initial_users: some(string()) = None
+    max_selected_items: Annotated[int, Field(ge=1)] = None
+    placeholder: at_most(PlainText, 150) = None
+
+
+class ConversationFilter(Shape):
+    include: some(Literal["im", "mpim", "private", "public"])
+
+
+class ConversationsSelect(Control):
+    type: Literal["conversations_select"]
+    initial_conversation: string() = None
+    filter: ConversationFilter = None
+    placeholder: at_most(PlainText, 150) = None
+
+
+class TextInput(Shape):
+    type: Literal["plain_text_input"]
+    action_id: string(255) = None
+    initial_value: string(3000) = None
+    placeholder: at_most(PlainText, 150) = None
+
+
+class Input(Block):
+    type: Literal["input"]
+    label: at_most(PlainText, 2000)
+    element: one_of(
+        StaticSelect
+        | RadioButtons
+        | Checkboxes
+        | MultiStaticSelect
+        | MultiUsersSelect
+        | ConversationsSelect
+        | TextInput
+    )
+    hint: at_most(PlainText, 2000) = None
+    optional: bool = None
 
 
 class ImageElement(Shape):
@@ -153,7 +231,7 @@ class Section(Block):
     type: Literal["section"]
     text: Text = None
     fields: some(at_most(Text, 2000), 10) = None
-    accessory: one_of(Button | Overflow | StaticSelect | ImageElement) = None
+    accessory: one_of(Button | Overflow | StaticSelect | ConversationsSelect | ImageElement) = None
     expand: bool = None
 
     @model_validator(mode="after")
@@ -341,13 +419,41 @@ BLOCKS = TypeAdapter(
 )
 
 
+class Modal(Shape):
+    type: Literal["modal"]
+    title: at_most(PlainText, 24)
+    blocks: some(
+        one_of(Header | Section | Context | Divider | Actions | Image | Input), MAX_VIEW_BLOCKS
+    )
+    submit: at_most(PlainText, 24) = None
+    close: at_most(PlainText, 24) = None
+    callback_id: string(255) = None
+    private_metadata: Annotated[str, Field(max_length=3000)] = None
+
+    @model_validator(mode="after")
+    def can_be_sent(self):
+        require(distinct(block.block_id for block in self.blocks), "block_id repeats")
+        has_input = any(isinstance(block, Input) for block in self.blocks)
+        require(self.submit or not has_input, "an input needs a submit button")
+        return self
+
+
 def block_problems(blocks):
     """Why Slack would answer `invalid_blocks`; empty if it would not."""
+    return _problems(BLOCKS, blocks, "blocks")
+
+
+def view_problems(view):
+    """Why Slack would answer `invalid_arguments` to a modal; empty if it would not."""
+    return _problems(TypeAdapter(Modal), view, "view")
+
+
+def _problems(adapter, value, name):
     try:
-        BLOCKS.validate_python(blocks)
+        adapter.validate_python(value)
     except ValidationError as refusal:
         return [
-            f"[ERROR] {error['msg']} [/blocks/{'/'.join(map(str, error['loc']))}]"
+            f"[ERROR] {error['msg']} [/{name}/{'/'.join(map(str, error['loc']))}]"
             for error in refusal.errors()
         ]
     return []

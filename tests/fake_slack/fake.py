@@ -44,6 +44,7 @@ class FakeSlack:
         self.faults = Faults()
         self.socket = SocketMode()
         self._methods = Methods(self.workspace, self.faults, scopes, self.socket.open)
+        self.modals = self._methods.modals
         self._calls = []
 
     def __enter__(self):

@@ -5,6 +5,7 @@ import json
 
 from tests.fake_slack.block_kit import block_problems
 from tests.fake_slack.faults import RefusalError
+from tests.fake_slack.modals import Modals
 from tests.fake_slack.workspace import APP, BOT, BOT_USER, TEAM, TEAM_URL
 
 MAX_TEXT = 40_000
@@ -26,6 +27,7 @@ class Methods:
         self.faults = faults
         self.scopes = set(scopes)
         self.scopes_used = set()
+        self.modals = Modals(workspace)
         self.by_name = {
             "apps.connections.open": lambda args: {"url": socket_url()},
             "auth.test": self.auth_test,
@@ -42,6 +44,9 @@ class Methods:
             "usergroups.users.list": self.group_members,
             "users.info": self.user_info,
             "users.list": self.list_users,
+            "views.open": self.modals.open,
+            "views.push": self.modals.push,
+            "views.update": self.modals.update,
         }
 
     def auth_test(self, args):

@@ -2,6 +2,7 @@
 
 import uuid
 
+from tests.fake_slack.modals import state_of
 from tests.fake_slack.workspace import APP, BOT_USER, OTHER_TEAM, TEAM, ResponseUrl
 
 EVENT_ONLY_KEYS = ("channel", "channel_type", "event_ts")
@@ -132,28 +133,76 @@ class Payloads:
             "user_name": self._workspace.users[user]["name"],
             "api_app_id": APP,
             "is_enterprise_install": "false",
-            **self._ways_to_answer(),
+            **self._ways_to_answer(user),
         }
 
     def message_shortcut(self, message, user, callback_id):
-        return {
-            "type": "message_action",
+        return self._interaction("message_action", user) | {
             "callback_id": callback_id,
             "action_ts": self._workspace.next_ts(),
+            "channel": {"id": message["channel"], "name": self._channel(message["channel"]).name},
+            "message_ts": message["ts"],
+            "message": _stored(self._current(message)),
+            **self._ways_to_answer(user),
+        }
+
+    def button_press(self, post, user, label):
+        """A press on `post` as given, which may be an old copy that someone still has on screen."""
+        rows = [block for block in post["blocks"] if block["type"] == "actions"]
+        [button] = [b for row in rows for b in row["elements"] if b["text"]["text"] == label]
+        container = {"message_ts": post["ts"], "channel_id": post["channel"], "is_ephemeral": False}
+        return self._interaction("block_actions", user) | {
+            "container": {"type": "message", **container},
+            "channel": {"id": post["channel"], "name": self._channel(post["channel"]).name},
+            "message": _stored(post),
+            "actions": [button | {"block_id": "row", "action_ts": self._workspace.next_ts()}],
+            **self._ways_to_answer(user),
+        }
+
+    def channel_picked(self, user, channel):
+        """A choice in the channel menu beside a section of the user's top modal."""
+        view = self._workspace.modals[user][-1]
+        [menu] = [block["accessory"] for block in view["blocks"] if "accessory" in block]
+        action = {key: menu[key] for key in ("type", "action_id")} | {
+            "block_id": "row",
+            "selected_conversation": channel,
+            "action_ts": self._workspace.next_ts(),
+        }
+        return self._interaction("block_actions", user) | {
+            "container": {"type": "view", "view_id": view["id"]},
+            "view": view | {"state": state_of(view, {})},
+            "actions": [action],
+            "trigger_id": self._trigger(user),
+        }
+
+    def view_submission(self, user, **entries):
+        """The user's top modal, with `entries` by block id and the rest as it was shown."""
+        view = self._workspace.modals[user][-1]
+        return self._interaction("view_submission", user) | {
+            "view": view | {"state": state_of(view, entries)},
+            "response_urls": [],
+            "trigger_id": self._trigger(user),
+        }
+
+    def _interaction(self, kind, user):
+        return {
+            "type": kind,
+            "api_app_id": APP,
             "team": {"id": TEAM, "domain": "home"},
             "enterprise": None,
             "is_enterprise_install": False,
             "user": {"id": user, "team_id": self._team_of(user)},
-            "channel": {"id": message["channel"], "name": self._channel(message["channel"]).name},
-            "message_ts": message["ts"],
-            "message": _stored(self._current(message)),
-            **self._ways_to_answer(),
         }
 
-    def _ways_to_answer(self):
+    def _ways_to_answer(self, user):
         key = uuid.uuid4().hex
         self._workspace.response_urls[key] = ResponseUrl(issued=self._workspace.clock())
-        return {"response_url": self._response_base + key, "trigger_id": str(uuid.uuid4())}
+        return {"response_url": self._response_base + key, "trigger_id": self._trigger(user)}
+
+    def _trigger(self, user):
+        trigger = str(uuid.uuid4())
+        self._workspace.triggers[trigger] = self._workspace.clock(), user
+        return trigger
 
     def _channel(self, channel_id):
         return self._workspace.channels[channel_id]

@@ -79,6 +79,10 @@ class Workspace:
         self.channels = {}
         self.ephemerals = []
         self.response_urls = {}
+        # When each unused trigger was issued, and to whom.
+        self.triggers = {}
+        # Each user's open modals, the top one last.
+        self.modals = {}
         self.page_size = 1000
         self.lock = threading.RLock()
         self._last_microsecond = 0

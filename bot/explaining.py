@@ -1,0 +1,24 @@
+"""Works out why a turn read as angry. It costs many steps, so only a card asks for it."""
+
+from chat_capsule.bot.records import Key
+from chat_capsule.bot.store import messages
+from chat_capsule.bot.store.database import Database
+from chat_capsule.model.runtime.explanation import explain
+from chat_capsule.model.runtime.results import Utterance
+from chat_capsule.model.runtime.scorer import Scorer
+
+# The state before a turn is not kept. Its nearest turns rebuild it at a bounded cost.
+CONTEXT_TURNS = 8
+
+
+def explain_turn(database: Database, scorer: Scorer, key: Key, message: str) -> None:
+    with database.read() as db:
+        turns = messages.turns(db, key)
+    for number, turn in enumerate(turns):
+        if turn.message == message:
+            before = turns[max(0, number - CONTEXT_TURNS) : number]
+            context = [Utterance(each.speaker or "staff", each.text) for each in before]
+            [(state, _)] = scorer.advance([(scorer.initial_state, context)])
+            spans = explain(scorer, state, Utterance("customer", turn.text))
+            with database.write() as db:
+                messages.save_causes(db, turn, spans)

@@ -1,0 +1,47 @@
+"""A workspace's settings, and each channel's overrides."""
+
+import json
+from sqlite3 import Connection
+
+from chat_capsule.bot.preferences import Overrides, Preferences
+from chat_capsule.bot.records import Place
+
+
+def of_workspace(db: Connection, tenant: str) -> Preferences:
+    return Preferences.model_validate(_stored(db, Place(tenant, "", "")))
+
+
+def of_account(db: Connection, place: Place) -> Preferences:
+    return Preferences.model_validate(_stored(db, Place(place.tenant, "", "")) | _stored(db, place))
+
+
+def overrides(db: Connection, place: Place) -> Overrides:
+    return Overrides.model_validate(_stored(db, place))
+
+
+def all_overrides(db: Connection, tenant: str) -> dict[Place, Overrides]:
+    rows = db.execute(
+        """SELECT tenant, source, account, value FROM preferences
+        WHERE tenant = ? AND account != '' AND value != '{}'""",
+        (tenant,),
+    )
+    return {Place(*row[:3]): Overrides.model_validate_json(row[3]) for row in rows}
+
+
+def save_workspace(db: Connection, tenant: str, preferences: Preferences) -> None:
+    _save(db, Place(tenant, "", ""), preferences)
+
+
+def save_overrides(db: Connection, place: Place, chosen: Overrides) -> None:
+    _save(db, place, chosen)
+
+
+def _save(db: Connection, place: Place, chosen: Preferences | Overrides) -> None:
+    value = chosen.model_dump_json(exclude_defaults=True)
+    db.execute("INSERT OR REPLACE INTO preferences VALUES (?, ?, ?, ?)", (*place, value))
+
+
+def _stored(db: Connection, place: Place) -> dict[str, object]:
+    query = "SELECT value FROM preferences WHERE tenant = ? AND source = ? AND account = ?"
+    row = db.execute(query, place).fetchone()
+    return dict(json.loads(row[0])) if row else {}
