@@ -19,7 +19,7 @@ from tests.fake_slack import words
 @pytest.fixture
 def bot(start, scorer):
     """At low sensitivity nothing is angry."""
-    return start(with_thresholds(scorer, low=1.0))
+    return start(with_thresholds(scorer, low=1.1))
 
 
 def costs(form):
@@ -103,7 +103,7 @@ def test_alerts_that_supervisors_took_weigh_against_a_suggestion(bot):
 
 
 def test_missed_anger_suggests_a_higher_sensitivity(start, scorer):
-    bot = start(with_thresholds(scorer, low=1.0, default=1.0))
+    bot = start(with_thresholds(scorer, low=1.1, default=1.1))
     for user in ("UGUEST", "UMEMBER", "UAGENT"):
         bot.report_missed(bot.say(ANGRY, user))
 

@@ -36,13 +36,13 @@ TECHNICAL_TALK = [
 @pytest.fixture
 def bot(start, scorer):
     """A threat may fairly read as anger too. Here nothing does, so it can only be a warning."""
-    return start(with_thresholds(scorer, default=1.0))
+    return start(with_thresholds(scorer, default=1.1))
 
 
-def intent_of(label, confidence):
+def intent_of(label, confidence, emotion="neutral"):
     intent = Prediction(label, dict.fromkeys(INTENTS, 0.0) | {label: confidence})
     calm = Prediction("neutral", {})
-    return TurnScore(calm, intent, calm, calm, False, ())
+    return TurnScore(Prediction(emotion, {}), intent, calm, calm, False, ())
 
 
 @pytest.mark.parametrize(("text", "reason"), [(LEAVING, "leave"), (MANAGER, "escalate")])
@@ -56,8 +56,7 @@ def test_a_threat_gets_one_quiet_card_that_says_which(bot, slack, text, reason):
     assert text in words(card) and not pings(card)
 
 
-def test_calm_technical_talk_raises_nothing(start, slack):
-    bot = start()
+def test_calm_technical_talk_raises_no_warning(bot, slack):
     for text in TECHNICAL_TALK:
         bot.say(text)
         bot.wait(20 * MINUTE)
@@ -86,6 +85,11 @@ def test_only_a_plain_wording_counts_when_the_model_sees_no_threat(text, threat)
 def test_the_models_intent_counts_only_when_it_is_sure():
     assert threat_in("Wir kündigen.", intent_of("leave", 0.9)) == "leave"
     assert threat_in("Wir kündigen.", intent_of("leave", 0.7)) is None
+
+
+def test_a_calm_request_for_a_person_is_no_threat():
+    assert threat_in("Human, please.", intent_of("escalate", 0.99)) is None
+    assert threat_in("Human, please.", intent_of("escalate", 0.9, "dissatisfaction")) == "escalate"
 
 
 def test_staff_and_imports_raise_no_warning(bot, slack, cli, clock):
