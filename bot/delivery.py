@@ -1,28 +1,42 @@
 """Drains the outbox. Each card is drawn from the conversation as it is when it is sent."""
 
-import hashlib
 import logging
 from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from chat_capsule.bot import placement
 from chat_capsule.bot.events import Clock, PausedError, UnavailableError
 from chat_capsule.bot.explaining import explain_turn
+from chat_capsule.bot.illustrating import Gallery, illustrate
 from chat_capsule.bot.policy.calendar import Calendar
 from chat_capsule.bot.policy.tally import went_badly
-from chat_capsule.bot.records import Address, Card
+from chat_capsule.bot.records import Address, Card, Sight
 from chat_capsule.bot.reports.alert_views import AlertView
-from chat_capsule.bot.reports.views import CardView, DayView, SummaryView, View, view_of
+from chat_capsule.bot.reports.digest import digest_view
+from chat_capsule.bot.reports.views import (
+    CardView,
+    DayView,
+    SummaryView,
+    View,
+    fingerprint_of,
+    view_of,
+)
 from chat_capsule.bot.retries import backoff, log_failure
-from chat_capsule.bot.store import cards, outbox, preferences
+from chat_capsule.bot.store import cards, outbox, pictures, preferences
 from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.scorer import Scorer
 
 log = logging.getLogger(__name__)
 
 
-class Outlet(Protocol):
+class Sent(NamedTuple):
+    address: Address
+    # If its chart was refused, the thread that a picture of it belongs in.
+    picture_thread: str | None = None
+
+
+class Outlet(Gallery, Protocol):
     """Where supervisors read cards. Any method may raise `UnavailableError`."""
 
     @property
@@ -34,9 +48,12 @@ class Outlet(Protocol):
     def check(self, channel: str) -> None:
         """Return only if no customer can read what is posted there."""
 
-    def post(self, view: View, channel: str, under: Address | None) -> Address: ...
+    def sight(self, channel: str) -> Sight:
+        """The accounts that a digest there may cover."""
 
-    def update(self, view: View, channel: str, address: Address) -> Address: ...
+    def post(self, view: View, channel: str, under: Address | None) -> Sent: ...
+
+    def update(self, view: View, channel: str, address: Address) -> Sent: ...
 
 
 @dataclass(frozen=True)
@@ -84,18 +101,30 @@ class Delivery:
         if not card.address and (until := calendar.quiet_until(self.clock(), chosen.quiet_hours)):
             raise UnavailableError("It is quiet hours.", until)
         self.outlet.check(channel)
-        view = self._explained_view(card)
-        fingerprint = hashlib.sha256(repr(view).encode()).hexdigest()
+        is_digest = card.kind == "digest"
+        view = self._digest(card, channel, calendar) if is_digest else self._explained_view(card)
+        fingerprint = fingerprint_of(view)
         changed = (fingerprint, channel) != (card.fingerprint, card.channel)
-        address = None
+        sent = None
         if card.address is None and view.worth_posting:
-            address = self.outlet.post(view, channel, self._thread(card, view, channel, calendar))
-        elif card.address and changed and card.kind != "escalation":
-            address = self.outlet.update(view, channel, card.address)
+            sent = self.outlet.post(view, channel, self._thread(card, view, channel, calendar))
+        elif card.address and changed and card.kind not in ("escalation", "digest"):
+            sent = self.outlet.update(view, channel, card.address)
+        # The post is on record before its picture is tried, so that a retry cannot double it.
         with self.database.write() as db:
-            if address:
-                self._record(db, card, address, fingerprint)
+            if sent:
+                self._record(db, card, sent, fingerprint)
+            if pictures.of(db, card) is None:
+                outbox.finish(db, entry)
+                return
+        illustrate(self.database, self.outlet, card, view, channel)
+        with self.database.write() as db:
             outbox.finish(db, entry)
+
+    def _digest(self, card: Card, channel: str, calendar: Calendar) -> CardView:
+        sight = self.outlet.sight(channel)
+        with self.database.read() as db:
+            return digest_view(db, card, channel, sight, calendar.zone, self.clock())
 
     def _view(self, card: Card) -> CardView:
         with self.database.read() as db:
@@ -132,13 +161,14 @@ class Delivery:
         with self.database.read() as db:
             address = outbox.day_thread(db, self.tenant, channel, day.isoformat())
         if address is None:
-            address = self.outlet.post(DayView(day), channel, None)
+            address = self.outlet.post(DayView(day), channel, None).address
             with self.database.write() as db:
                 outbox.save_day_thread(db, self.tenant, day.isoformat(), address)
         return address
 
-    def _record(self, db: Connection, card: Card, address: Address, fingerprint: str) -> None:
-        cards.record_post(db, card, address, fingerprint, self.clock())
+    def _record(self, db: Connection, card: Card, sent: Sent, fingerprint: str) -> None:
+        cards.record_post(db, card, sent.address, fingerprint, self.clock())
+        pictures.place(db, card, sent.picture_thread)
         outbox.mark_posted(db, card)
         if card.kind == "alert" and card.address is None:
             chosen = preferences.of_account(db, card.key.place)

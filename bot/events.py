@@ -44,6 +44,7 @@ class Account(NamedTuple):
     name: str
     # Shared with another organisation, as opposed to a community.
     shared: bool
+    private: bool = False
 
 
 class UnavailableError(Exception):

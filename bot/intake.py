@@ -39,8 +39,7 @@ def file_arrivals(
     for tenant in {arrival.event.tenant for arrival in arrivals}:
         calendars[tenant] = calendar.in_zone(preferences.of_workspace(db, tenant).timezone)
         # A channel that alerts are routed to is a supervisors' channel.
-        routes = preferences.all_overrides(db, tenant).values()
-        unwatched |= {(tenant, route.alert_channel) for route in routes}
+        unwatched |= {(tenant, route) for route in preferences.routes(db, tenant).values()}
     arrivals = [
         each
         for each in arrivals

@@ -12,8 +12,8 @@ RECOUNT_SECONDS = 5
 
 
 def channel_of(db: Connection, card: Card, default: str) -> str:
-    if card.kind == "fold":
-        return card.key.conversation
+    if card.kind in ("fold", "digest"):
+        return card.key.conversation or default
     if card.kind == "escalation":
         return cards.get(db, card.parent or 0).channel or default
     return preferences.of_account(db, card.key.place).alert_channel or default

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 # Each names one of the bundle's thresholds. Higher sensitivity raises more alerts.
 Sensitivity = Literal["low", "default", "high"]
 WarningReason = Literal["leave", "escalate", "falling", "unanswered"]
+Cadence = Literal["weekly", "daily", "off"]
 
 SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
 WARNING_REASONS: tuple[WarningReason, ...] = get_args(WarningReason)
@@ -25,7 +26,9 @@ class Preferences(BaseModel):
     escalate_to: tuple[str, ...] = ()
     escalate_after_minutes: int = 30
     quiet_hours: tuple[time, time] | None = None
-    # With None, these two come from the environment.
+    digest: Cadence = "weekly"
+    # With None, these three come from the environment.
+    digest_hour: int | None = None
     timezone: ZoneInfo | None = None
     alert_channel: str | None = None
 

@@ -8,7 +8,7 @@ from chat_capsule.model.runtime.labels import NOT_SURE, Speaker
 # A "member" is the customer of the conversations that they start, and staff in the others.
 Side = Literal["customer", "staff", "member", "bot"]
 Status = Literal["open", "resolved", "quiet"]
-CardKind = Literal["alert", "warning", "summary", "fold", "escalation", "suggestion"]
+CardKind = Literal["alert", "warning", "summary", "fold", "escalation", "suggestion", "digest"]
 Correction = Literal["angry", "calm"]
 Threat = Literal["leave", "escalate"]
 
@@ -32,6 +32,17 @@ class Key(NamedTuple):
     @property
     def place(self) -> Place:
         return Place(self.tenant, self.source, self.account)
+
+
+class Sight(NamedTuple):
+    """The accounts that a reader's reports show."""
+
+    # None stands for all.
+    only: tuple[str, ...] | None = None
+    hidden: tuple[str, ...] = ()
+
+    def shows(self, account: str) -> bool:
+        return account not in self.hidden and (self.only is None or account in self.only)
 
 
 class Message(NamedTuple):
@@ -158,14 +169,16 @@ class Card(NamedTuple):
     """A post of ours. It holds no text: it is drawn from the conversation when sent."""
 
     # A suggestion has no conversation. A fold has no account, and its channel for a conversation.
+    # So has a digest, but for the main channel's, whose conversation is empty.
     key: Key
     id: int
     kind: CardKind
     # When the turn that raised it was written; for a fold, when a card last joined it.
     time: float
     thread: str
+    # For a digest, its first day and the day after its last, as an ISO interval.
     message: str
-    # A warning's reason, the kind of card in a fold, or the sensitivity suggested.
+    # A warning's reason, the kind of card in a fold, the sensitivity suggested, or a cadence.
     reason: str
     # The fold that it is in, or the card that it escalates.
     parent: int | None

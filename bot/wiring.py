@@ -14,17 +14,24 @@ from chat_capsule.bot.pipeline import Pipeline
 from chat_capsule.bot.settings import Settings
 from chat_capsule.bot.slack import SOURCE
 from chat_capsule.bot.slack.api import SlackApi
+from chat_capsule.bot.slack.audience import Audience
 from chat_capsule.bot.slack.card_actions import CardActions
 from chat_capsule.bot.slack.cards import Cards
 from chat_capsule.bot.slack.directory import SlackDirectory
+from chat_capsule.bot.slack.home import Home
 from chat_capsule.bot.slack.interactions import Interactions
 from chat_capsule.bot.slack.listeners import Listeners, build_app
+from chat_capsule.bot.slack.modals import Modals
 from chat_capsule.bot.slack.outlet import SlackOutlet
+from chat_capsule.bot.slack.presenter import SlackPresenter
+from chat_capsule.bot.slack.readers import Readers
 from chat_capsule.bot.slack.report_command import ReportCommand
+from chat_capsule.bot.slack.report_lists import ReportLists
 from chat_capsule.bot.slack.settings_editor import SettingsEditor
 from chat_capsule.bot.slack.settings_listeners import SettingsListeners
 from chat_capsule.bot.slack.supervisors import Supervisors
 from chat_capsule.bot.slack.translate import Translator
+from chat_capsule.bot.slack.uploads import Uploads
 from chat_capsule.bot.store import inbox
 from chat_capsule.bot.store.database import Database
 from chat_capsule.bot.worker import Worker
@@ -53,11 +60,13 @@ class Bot:
         api.running = True
 
         self._database = database
+        self._calendar = settings.calendar
         self._clock = clock
         self._inbox = inbox.Writer(database)
         self._supervisors = Supervisors(api, self.workspace, channel, settings.chat_capsule_admin)
         self._pipeline = Pipeline(database, scorer, settings.calendar, clock)
-        outlet = SlackOutlet(api, self._supervisors, Cards(self.workspace.url))
+        self._audience = Audience(database, team, self._supervisors, self._directory)
+        outlet = SlackOutlet(api, self._supervisors, self._audience, Cards(self.workspace.url))
         self._delivery = Delivery(database, team, outlet, scorer, settings.calendar, clock)
         self._scoring = Worker("scoring", self._score, clock)
         self._posting = Worker("posting", self._delivery.step, clock)
@@ -102,10 +111,15 @@ class Bot:
         team, wake = self.workspace.team, self._scoring.wake
         thresholds, zone = scorer.bundle.manifest.thresholds, settings.chat_capsule_timezone
         editor = SettingsEditor(database, team, api, supervisors, directory, thresholds, zone, wake)
+        presenter = SlackPresenter(self.workspace.url)
+        readers = Readers(self._audience, presenter, self._calendar, self._clock)
+        home = Home(readers, api, background)
         return Interactions(
-            ReportCommand(database, supervisors, self.workspace, settings, self._clock),
+            ReportCommand(readers, Uploads(api), suggest_staff=not settings.chat_capsule_staff),
             CardActions(database, team, supervisors, directory, thresholds, wake),
-            SettingsListeners(editor, api, background),
+            SettingsListeners(editor, Modals(api, "Settings"), background, home.settings_changed),
+            ReportLists(readers, Modals(api, "Conversations"), background),
+            home,
             background,
         )
 
@@ -125,6 +139,6 @@ class Bot:
         return due
 
     def _run_jobs(self) -> float:
-        due = run_jobs(self._database, self._clock())
+        due = run_jobs(self._database, self.workspace.team, self._calendar, self._clock())
         self._scoring.wake()
         return due

@@ -1,17 +1,21 @@
 """`chat-capsule report`."""
 
 import json
-import math
 import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from chat_capsule.bot.records import Key
-from chat_capsule.bot.slack import SOURCE, markup
-
 if TYPE_CHECKING:
-    from chat_capsule.bot.reports.quotes import Quote
+    from sqlite3 import Connection
+
+    from chat_capsule.bot.reports.figures import Report
+    from chat_capsule.bot.settings import Settings
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -21,35 +25,100 @@ if TYPE_CHECKING:
     metavar="DATE",
     help="A date such as 2026-01-31, or a period such as '30 days'.  [default: 7 days]",
 )
+@click.option("--account", metavar="NAME", help="Report on one channel or account.")
+@click.option("--all-channels", is_flag=True, help="Add private channels with own supervisors.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def report(since: str, as_json: bool) -> None:
+@click.option("--html", type=_FILE, help="Also write a page with charts and each conversation.")
+@click.option("--csv", type=_FILE, help="Also write a table with a row for each conversation.")
+def report(
+    since: str,
+    account: str | None,
+    all_channels: bool,
+    as_json: bool,
+    html: Path | None,
+    csv: Path | None,
+) -> None:
     """Show volume, anger, satisfaction and what needs attention."""
     from chat_capsule.bot.reports import terminal
-    from chat_capsule.bot.reports.figures import Report, build_report
-    from chat_capsule.bot.reports.periods import parse_period
     from chat_capsule.bot.settings import load_settings
-    from chat_capsule.bot.store.activity import Scope
-    from chat_capsule.bot.store.database import Database
+    from chat_capsule.bot.slack.presenter import SlackPresenter
+    from chat_capsule.bot.store.database import Database, empty_database
 
     settings = load_settings()
-    now, zone, path = time.time(), settings.chat_capsule_timezone, settings.chat_capsule_db
-    scope = Scope(parse_period(since, now, zone)[0], math.inf)
-    if path.exists():
-        with Database(path) as database, database.read() as db:
-            figures = build_report(db, scope, now, suggest_staff=not settings.chat_capsule_staff)
-    else:
-        click.echo(
-            f"There is no {path} yet; run import or serve, or set CHAT_CAPSULE_DB.", err=True
-        )
-        figures = Report(scope)
+    path = settings.chat_capsule_db
+    targets = [each.resolve() for each in (path, html, csv) if each]
+    if len(set(targets)) < len(targets):
+        raise click.UsageError("Give --html and --csv files of their own, apart from the database.")
+    with ExitStack() as stack:
+        if path.exists():
+            db = stack.enter_context(stack.enter_context(Database(path)).read())
+        else:
+            db = stack.enter_context(empty_database())
+        figures = _build(db, settings, since, account, all_channels)
+        if not path.exists():
+            advice = "run import or serve, or set CHAT_CAPSULE_DB"
+            click.echo(f"There is no {path} yet; {advice}.", err=True)
+        if html or csv:
+            _write_files(db, figures, html, csv)
     if as_json:
-        click.echo(json.dumps(terminal.as_json(figures, zone, _present), indent=2))
+        click.echo(json.dumps(terminal.as_json(figures, SlackPresenter()), indent=2))
     else:
-        click.echo(terminal.as_text(figures, zone, _present))
+        click.echo(terminal.as_text(figures, SlackPresenter()))
 
 
-def _present(key: Key, quote: "Quote") -> tuple[str, str | None]:
-    if key.source != SOURCE:
-        return quote.text, None
-    link = markup.permalink(markup.ANY_WORKSPACE, key.account, quote.message, quote.thread)
-    return markup.plain(quote.text), link
+def _build(
+    db: "Connection", settings: "Settings", since: str, name: str | None, all_channels: bool
+) -> "Report":
+    from chat_capsule.bot.policy.sight import sight_of
+    from chat_capsule.bot.reports.figures import build_report
+    from chat_capsule.bot.reports.naming import account_called
+    from chat_capsule.bot.reports.periods import parse_period
+    from chat_capsule.bot.reports.wording import counted
+    from chat_capsule.bot.store import names, preferences
+    from chat_capsule.bot.store.activity import Scope
+    from chat_capsule.model.runtime.errors import UserError
+
+    tenants = preferences.tenants(db)
+    zones = {preferences.of_workspace(db, tenant).timezone for tenant in tenants} - {None}
+    # Workspaces that disagree have no one zone to report in.
+    zone = (zones.pop() if len(zones) == 1 else None) or settings.chat_capsule_timezone
+    now = time.time()
+    period = parse_period(since, now, zone, open_ended=True)
+
+    accounts = {place.account: facts for place, facts in names.accounts(db, None).items()}
+    routes = {a: to for tenant in tenants for a, to in preferences.routes(db, tenant).items()}
+    own = routes.values() if all_channels else ()
+    sight = sight_of(routes, own, True, lambda each: each in accounts and accounts[each].private)
+    if sight.hidden:
+        left_out = counted(len(sight.hidden), "private channel")
+        click.echo(f"Left out: {left_out} with own supervisors; see --all-channels.", err=True)
+    shown = {each: facts.name for each, facts in accounts.items() if sight.shows(each)}
+    account = name and account_called(name, shown)
+    if name and not account:
+        raise UserError(f'No channel or account is called "{name}".')
+    scope = Scope(period.since, period.until, None, account or None, sight)
+    return build_report(db, scope, period.before, now, zone, not settings.chat_capsule_staff)
+
+
+def _write_files(db: "Connection", figures: "Report", html: Path | None, csv: Path | None) -> None:
+    from chat_capsule.bot.reports import entries, page, selections, table
+    from chat_capsule.bot.slack.presenter import SlackPresenter
+
+    found = list(selections.in_period(db, figures.scope, figures.made_at))
+    if html:
+        worst_first = sorted(found, key=selections.urgency, reverse=True)
+        listed = (entries.entry(db, each, figures.scope) for each in worst_first)
+        _write(html, map(str.encode, page.as_html(figures, listed, SlackPresenter())))
+    if csv:
+        _write(csv, [table.as_csv(db, found, figures.zone, SlackPresenter())])
+
+
+def _write(path: Path, pieces: Iterable[bytes]) -> None:
+    try:
+        # As private as the database that it comes from.
+        path.touch(mode=0o600)
+        with path.open("wb") as file:
+            file.writelines(pieces)
+    except OSError as error:
+        raise click.ClickException(f"Cannot write {path} ({error.strerror}).") from None
+    click.echo(f"Wrote {path}.", err=True)

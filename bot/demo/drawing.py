@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from chat_capsule.bot.slack.blocks import Block
+from chat_capsule.bot.slack.cards import strip
 from chat_capsule.bot.slack.markup import plain
 
 WIDTH = 88
@@ -35,10 +36,11 @@ def card(caption: str, blocks: Sequence[Block], colour: str) -> str:
 def _lines(block: Block) -> Iterator[str]:
     if block["type"] == "divider":
         yield ""
+    if block["type"] == "data_visualization":
+        yield strip(point["value"] for point in block["chart"]["series"][0]["data"])
     if block["type"] == "actions":
-        yield "  ".join(f"[ {button['text']['text']} ]" for button in block["elements"])
+        labels = (each.get("text") or each["placeholder"] for each in block["elements"])
+        yield "  ".join(f"[ {label['text']} ]" for label in labels)
         return
-    for field in block.get("fields", ()):
-        yield plain(field["text"]).replace("*\n", ":* ")
     for text in filter(None, [block.get("text"), *block.get("elements", ())]):
         yield from plain(re.sub(r"(?m)^>", "> ", text["text"])).splitlines()

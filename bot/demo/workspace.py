@@ -50,8 +50,5 @@ class DemoWorkspace(WebClient):
             return {"channel": {"id": channel, "name": _CHANNELS[channel], "is_private": True}}
         if method == "conversations.members":
             return {"members": [AGENT]}
-        # A terminal cannot draw Slack's chart, so the bot falls back to its strip of faces.
-        if any(block["type"] == "data_visualization" for block in arguments["blocks"]):
-            return {"error": "invalid_blocks"}
         self.sent.append(arguments)
         return {"ts": f"{len(self.sent)}.000000"}

@@ -79,3 +79,8 @@ def awaits_answer(tally: Tally) -> bool:
 
 def went_badly(satisfaction: str | None, curve: str | None) -> bool:
     return satisfaction == "negative" or curve in ("down", "convex")
+
+
+def has_calmed(emotion: str | None, answered: bool) -> bool:
+    # With no reply yet, a level message is just more detail from someone who is still angry.
+    return emotion == "happiness" or (answered and emotion in ("neutral", "comfort"))

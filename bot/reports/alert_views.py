@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
+from chat_capsule.bot.policy.tally import has_calmed
 from chat_capsule.bot.records import Address, Card, Key, Message, Status
 from chat_capsule.bot.reports.quotes import Quote, quote
 from chat_capsule.bot.store import cards, conversations, messages, names
@@ -44,9 +45,7 @@ class AlertView:
 
     @property
     def calmed(self) -> bool:
-        # With no reply yet, a level message is just more detail from someone who is still angry.
-        latest = self.trail[-1] if self.trail else None
-        return latest == "happiness" or (self.answered and latest in ("neutral", "comfort"))
+        return has_calmed(self.trail[-1] if self.trail else None, self.answered)
 
     @property
     def unattended(self) -> bool:

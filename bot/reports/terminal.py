@@ -1,35 +1,47 @@
 """A report as lines of text, or as JSON."""
 
-from collections.abc import Callable
-from datetime import datetime, tzinfo
+import math
+from datetime import datetime
 from typing import Any
 
-from chat_capsule.bot.records import Key
 from chat_capsule.bot.reports import outline
-from chat_capsule.bot.reports.figures import Concern, Report
-from chat_capsule.bot.reports.quotes import Quote
+from chat_capsule.bot.reports.accounts import Standing
+from chat_capsule.bot.reports.entries import Entry
+from chat_capsule.bot.reports.figures import Report
+from chat_capsule.bot.reports.presenting import Presenter
+from chat_capsule.bot.reports.totals import Totals
 from chat_capsule.bot.reports.wording import STATUSES, printable, shorten
 from chat_capsule.model.runtime.labels import CURVES, SATISFACTIONS
 
 QUOTE_LENGTH = 110
-
-# Gives the plain words of a quote, and a link to it if its source has links.
-Presenter = Callable[[Key, Quote], tuple[str, str | None]]
+MAX_ACCOUNTS = 10
 
 
-def as_text(report: Report, zone: tzinfo, present: Presenter) -> str:
-    lines = [f"Emotion report, {outline.period(report.scope, zone)}", ""]
-    if not report.conversations:
-        return "\n".join([*lines, f"{outline.EMPTY} Use --since to look further back."])
-    lines += [f"{name:<18}{value}" for name, value in outline.figures(report).items()]
-    lines += ["", outline.attention_heading(report)]
-    for each, account, quote in report.concerns:
-        words, link = present(each.key, quote)
+def as_text(report: Report, presenter: Presenter) -> str:
+    where = f" for {report.about}" if report.about else ""
+    lines = [f"Emotion report{where}, {outline.title(report)}"]
+    if not report.totals.counts["all"]:
+        lines += ["", f"{outline.EMPTY} Use --since to look further back."]
+        return "\n".join(map(printable, lines))
+    lines += [outline.comparison(report), ""]
+    for name, _, value, detail, before in outline.figures(report):
+        now = ", ".join(filter(None, (value, detail)))
+        lines.append(f"{name:<21}{' · '.join(filter(None, (now, before)))}")
+    for name, mix in outline.mixes(report.totals).items():
+        lines.append(f"{name:<21}{' · '.join(mix.values())}")
+    if report.accounts:
+        lines += ["", outline.ACCOUNTS_HEADING]
+    for each in report.accounts[:MAX_ACCOUNTS]:
+        lines.append(f"  {each.name}: {outline.standing(each)} {outline.trend(each)}".rstrip())
+    lines += ["", outline.attention_heading(report, len(report.concerns))]
+    for concern in report.concerns:
+        facts = _concern_json(concern, presenter)
+        reasons = outline.reasons(concern.activity, report.zone)
         lines += [
             "",
-            f"  {quote.name} in {account}: {outline.reasons(each, zone)}",
-            f"  > {shorten(words, QUOTE_LENGTH)}",
-            f"  {link or each.key.conversation}",
+            f"  {facts['customer']} in {facts['account']}: {reasons}",
+            f"  > {facts['quote']}",
+            f"  {facts['link'] or facts['conversation']}",
         ]
     if report.suggested_staff:
         lines += ["", outline.STAFF_ADVICE, f"  {outline.staff_setting(report)}"]
@@ -37,35 +49,59 @@ def as_text(report: Report, zone: tzinfo, present: Presenter) -> str:
     return "\n".join(map(printable, lines))
 
 
-def as_json(report: Report, zone: tzinfo, present: Presenter) -> dict[str, Any]:
+def as_json(report: Report, presenter: Presenter) -> dict[str, Any]:
+    def written(moment: float) -> str | None:
+        if math.isinf(moment):
+            return None
+        return datetime.fromtimestamp(moment, report.zone).isoformat(timespec="seconds")
+
     return {
-        "since": datetime.fromtimestamp(report.scope.since, zone).isoformat(timespec="seconds"),
-        "conversations": report.conversations,
-        "customer_messages": report.customer_messages,
-        "unreadable_messages": report.unreadable_messages,
-        "flagged_messages": report.flagged_messages,
-        "flagged_share": report.flagged_share,
-        "flagged_conversations": report.flagged_conversations,
-        "status": {status: report.statuses[status] for status in STATUSES},
-        "satisfaction": {label: report.satisfaction[label] for label in SATISFACTIONS},
-        "curve": {label: report.curves[label] for label in CURVES},
-        "needs_attention_count": report.concern_count,
-        "needs_attention": [_concern_json(concern, present) for concern in report.concerns],
+        "since": written(report.scope.since),
+        "until": written(report.scope.until),
+        **_totals_json(report.totals),
+        "before": {"since": written(report.period_before[0]), **_totals_json(report.before)},
+        "accounts": [_account_json(each) for each in report.accounts],
+        "needs_attention": [_concern_json(concern, presenter) for concern in report.concerns],
         "suggested_staff": [{"id": id_, "name": name} for id_, name in report.suggested_staff],
     }
 
 
-def _concern_json(concern: Concern, present: Presenter) -> dict[str, Any]:
-    each = concern.activity
-    words, link = present(each.key, concern.quote)
+def _totals_json(totals: Totals) -> dict[str, Any]:
+    counts = totals.counts
+    return {
+        "conversations": counts["all"],
+        "customer_messages": totals.customer_messages,
+        "unreadable_messages": totals.unreadable_messages,
+        "flagged_messages": totals.flagged_messages,
+        "flagged_share": totals.flagged_share,
+        "flagged_conversations": counts["angry"],
+        "recovered_conversations": counts["recovered"],
+        "recovered_share": totals.recovered_share,
+        "alerts": totals.alerts,
+        "alerts_taken": len(totals.waits),
+        "median_seconds_to_acknowledge": totals.median_wait,
+        "status": {status: counts[status] for status in STATUSES},
+        "satisfaction": {label: counts[label] for label in SATISFACTIONS},
+        "curve": {label: counts[label] for label in CURVES},
+        "needs_attention_count": counts["attention"],
+    }
+
+
+def _account_json(account: Standing) -> dict[str, Any]:
+    facts = account._asdict()
+    return {"id": facts.pop("place").account, **facts, "trend": account.trend}
+
+
+def _concern_json(concern: Entry, presenter: Presenter) -> dict[str, Any]:
+    each, quote = concern.activity, concern.quote
     return {
         "conversation": each.key.conversation,
         "account": concern.account,
-        "customer": concern.quote.name,
+        "customer": quote.name,
         "status": each.status,
         "flagged_messages": each.flagged,
         "satisfaction": each.satisfaction,
         "curve": each.curve,
-        "quote": shorten(words, QUOTE_LENGTH),
-        "link": link,
+        "quote": shorten(presenter.words(each.key, quote.text), QUOTE_LENGTH),
+        "link": presenter.link(each.key, quote.message, quote.thread),
     }

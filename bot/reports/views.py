@@ -1,5 +1,6 @@
 """What each card says, as data. Two equal views make the same card."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import date
 from sqlite3 import Connection
@@ -7,6 +8,8 @@ from sqlite3 import Connection
 from chat_capsule.bot.records import Card, Key, Status
 from chat_capsule.bot.reports import curve
 from chat_capsule.bot.reports.alert_views import AlertView, alert_view
+from chat_capsule.bot.reports.charts import Chart, anger_chart, mood_chart
+from chat_capsule.bot.reports.digest import DigestView
 from chat_capsule.bot.reports.notice_views import (
     EscalationView,
     FoldView,
@@ -46,25 +49,36 @@ class DayView:
     day: date
 
 
-CardView = AlertView | SummaryView | FoldView | EscalationView | SuggestionView
+CardView = AlertView | SummaryView | FoldView | EscalationView | SuggestionView | DigestView
 View = CardView | DayView
 
 
 def view_of(db: Connection, card: Card, thresholds: Thresholds, now: float) -> CardView:
+    """For any card but a digest, which depends on who reads it."""
     match card.kind:
         case "alert" | "warning":
             return alert_view(db, card)
         case "summary":
-            return _summary(db, card.key)
+            return summary_view(db, card.key)
         case "fold":
             return fold_view(db, card)
         case "escalation":
             return escalation_view(db, card)
-        case "suggestion":
+        case _:
             return suggestion_view(db, card, thresholds, now)
 
 
-def _summary(db: Connection, key: Key) -> SummaryView:
+def chart_of(view: View) -> Chart | None:
+    if isinstance(view, DigestView):
+        return anger_chart(view.report)
+    return mood_chart(view.points) if isinstance(view, SummaryView) else None
+
+
+def fingerprint_of(view: object) -> str:
+    return hashlib.sha256(repr(view).encode()).hexdigest()
+
+
+def summary_view(db: Connection, key: Key) -> SummaryView:
     turns = messages.customer_turns(db, key)
     conversation = conversations.get(db, key)
     readable = [turn for turn in turns if turn.shows_mood]

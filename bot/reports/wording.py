@@ -40,6 +40,13 @@ def duration(minutes: int) -> str:
     return counted(minutes, "minute") if minutes % 60 else counted(minutes // 60, "hour")
 
 
+def elapsed(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if not hours:
+        return f"{minutes} min" if minutes else "under 1 min"
+    return f"{hours:,} h {minutes} min" if minutes and hours < 10 else f"{hours:,} h"
+
+
 def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text.split())

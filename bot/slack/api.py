@@ -5,7 +5,7 @@ from http.client import HTTPException
 from typing import Any, NamedTuple
 
 from slack_sdk import WebClient
-from slack_sdk.errors import SlackApiError
+from slack_sdk.errors import SlackApiError, SlackRequestError
 
 from chat_capsule.bot.events import Clock, PausedError, UnavailableError
 from chat_capsule.bot.retries import backoff
@@ -23,6 +23,7 @@ _OUTAGES = {
     "service_unavailable",
 }
 _BAD_TOKEN = {"account_inactive", "invalid_auth", "missing_scope", "token_expired", "token_revoked"}
+_OPTIONAL_SCOPES = ("files:write", "im:write")
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +88,7 @@ class SlackApi:
             response = getattr(self.client, method.replace(".", "_"))(**arguments)
         except SlackApiError as error:
             raise self._failure(method, error.response) from None
-        except (OSError, HTTPException) as error:
+        except (OSError, HTTPException, SlackRequestError) as error:
             raise self._pause(method, str(getattr(error, "reason", error))) from None
         self._pauses.pop(method, None)
         return dict(response.data)
@@ -113,7 +114,8 @@ class SlackApi:
         # A reply that is not JSON has a sentence in place of a code.
         if code in _OUTAGES or " " in code:
             return self._pause(method, code.partition(":")[0])
-        if code in _BAD_TOKEN:
+        # Files came with a later manifest. Without them, each call should get the same clear no.
+        if code in _BAD_TOKEN and response.get("needed") not in _OPTIONAL_SCOPES:
             needed = response.get("needed")
             self._pause(method, f"reinstall the app with the {needed} scope" if needed else code)
         return RefusedError(code)

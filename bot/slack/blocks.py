@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from chat_capsule.bot.reports.charts import Chart
 from chat_capsule.bot.reports.wording import shorten
 from chat_capsule.bot.slack import markup
 
@@ -12,6 +13,7 @@ Block = dict[str, Any]
 QUOTE_LENGTH = 500
 EXCERPT_LENGTH = 150
 NAME_LENGTH = 80
+DIVIDER: Block = {"type": "divider"}
 
 
 class Action(StrEnum):
@@ -51,13 +53,6 @@ def section(text: str) -> Block:
     return {"type": "section", "text": mrkdwn(text)}
 
 
-def fields(values: dict[str, str]) -> Block:
-    return {
-        "type": "section",
-        "fields": [mrkdwn(f"*{name}*\n{value}") for name, value in values.items()],
-    }
-
-
 def context(*parts: str) -> Block:
     return {"type": "context", "elements": [mrkdwn(" · ".join(filter(None, parts)))]}
 
@@ -70,11 +65,27 @@ def plain_text(text: str) -> Block:
     return {"type": "plain_text", "text": text}
 
 
+def value_button(label: str, action: str, value: str) -> Block:
+    return {"type": "button", "text": plain_text(label), "action_id": action, "value": value}
+
+
 def button(label: str, action: Action, *numbers: int, primary: bool = False) -> Block:
-    value = " ".join(map(str, numbers))
-    block = {"type": "button", "text": plain_text(label), "action_id": action.value, "value": value}
+    block = value_button(label, action.value, " ".join(map(str, numbers)))
     return block | ({"style": "primary"} if primary else {})
 
 
 def actions(*buttons: Block) -> Block:
     return {"type": "actions", "elements": list(buttons)}
+
+
+def chart_block(chart: Chart) -> Block:
+    series = [
+        {
+            "name": name,
+            "data": [{"label": x, "value": y} for x, y in zip(chart.labels, values, strict=True)],
+        }
+        for name, values in chart.series.items()
+    ]
+    axes = {"categories": list(chart.labels)}
+    plot = {"type": chart.kind, "series": series, "axis_config": axes}
+    return {"type": "data_visualization", "title": chart.title, "chart": plot}

@@ -1,8 +1,11 @@
 """Draws summaries, and hands every other view to the module that draws it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from chat_capsule.bot.reports.alert_views import AlertView
+from chat_capsule.bot.reports.charts import mood_chart
+from chat_capsule.bot.reports.digest import DigestView
 from chat_capsule.bot.reports.notice_views import EscalationView, FoldView, SuggestionView
 from chat_capsule.bot.reports.quotes import Quote
 from chat_capsule.bot.reports.views import DayView, SummaryView, View
@@ -11,8 +14,8 @@ from chat_capsule.bot.slack import notice_cards
 from chat_capsule.bot.slack.alert_cards import AlertCard
 from chat_capsule.bot.slack.blocks import (
     EXCERPT_LENGTH,
-    Block,
     Content,
+    chart_block,
     context,
     line,
     link,
@@ -21,10 +24,9 @@ from chat_capsule.bot.slack.blocks import (
     section,
 )
 from chat_capsule.bot.slack.markup import permalink
-from chat_capsule.model.runtime.labels import MOOD
+from chat_capsule.bot.slack.report_blocks import draw_digest
 
 MAX_NAMES = 3
-_LOWEST_MOOD = min(MOOD.values())
 _FACES = ("😠", "🙁", "😐", "😊")
 _HEADINGS = {"open": "🔄 *Reopened:*", "resolved": "✅ *Resolved:*", "quiet": "💤 *Went quiet:*"}
 
@@ -39,7 +41,9 @@ class Cards:
             case AlertView():
                 return AlertCard(view, self.workspace_url).draw()
             case SummaryView():
-                return self._summary(view, chart)
+                return self._summary(view, _HEADINGS[view.status], chart)
+            case DigestView():
+                return draw_digest(view, chart)
             case FoldView():
                 return notice_cards.fold(view)
             case EscalationView():
@@ -50,7 +54,12 @@ class Cards:
                 date = f"{day:%A} {day.day} {day:%B}"
                 return line(f"Summaries for {date}: conversations that closed with no concern. 🧵")
 
-    def _summary(self, view: SummaryView, chart: bool) -> Content:
+    def conversation(self, view: SummaryView) -> Content:
+        """A summary that someone asked for, perhaps of a conversation that has never closed."""
+        state = "💬 *Open:*" if view.status == "open" else _HEADINGS[view.status]
+        return self._summary(view, state, chart=False)
+
+    def _summary(self, view: SummaryView, state: str, chart: bool) -> Content:
         where = safe(view.account)
         if view.opening is None:
             return line(f"Summary withdrawn in {where}: the customer's messages were deleted.")
@@ -58,7 +67,7 @@ class Cards:
         who = ", ".join(map(safe, view.customers[:MAX_NAMES])) + f" and {others} more" * (
             others > 0
         )
-        heading = f"{_HEADINGS[view.status]} {who} in {where}"
+        heading = f"{state} {who} in {where}"
         verdict = f"Satisfaction: {view.satisfaction or 'not sure'}"
         if view.curve:
             verdict += f" · Mood {CURVES[view.curve]}"
@@ -66,8 +75,8 @@ class Cards:
             section(f"{heading}\n>{quoted(view.opening.text, EXCERPT_LENGTH)}"),
             section(f"*{verdict}*"),
         ]
-        if view.points:
-            blocks.append(_chart(view) if chart else section(_strip(view)))
+        if curve := mood_chart(view.points):
+            blocks.append(chart_block(curve) if chart else section(strip(*curve.series.values())))
         if view.moves:
             blocks.append(section("\n".join(_move(turn, rose) for turn, rose in view.moves)))
         count = counted(view.customer_turns, "customer message")
@@ -82,18 +91,6 @@ def _move(turn: Quote, rose: bool) -> str:
     return f"{change} ({EMOTIONS[turn.emotion]}): “{quoted(turn.text, EXCERPT_LENGTH)}”"
 
 
-def _strip(view: SummaryView) -> str:
-    return " → ".join(_FACES[round(mood - _LOWEST_MOOD)] for _, mood in view.points)
-
-
-def _chart(view: SummaryView) -> Block:
-    data = [{"label": label, "value": round(mood - _LOWEST_MOOD, 1)} for label, mood in view.points]
-    return {
-        "type": "data_visualization",
-        "title": "Mood by message (0 angry, 2 calm, 3 happy)",
-        "chart": {
-            "type": "line",
-            "series": [{"name": "Customer", "data": data}],
-            "axis_config": {"categories": [label for label, _ in view.points]},
-        },
-    }
+def strip(heights: Iterable[float]) -> str:
+    """A mood chart as faces."""
+    return " → ".join(_FACES[round(height)] for height in heights)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from chat_capsule.bot.slack.blocks import Block, plain_text, section
+from chat_capsule.bot.slack.blocks import Block, plain_text
 
 Modal = dict[str, Any]
 
@@ -20,12 +20,8 @@ class FieldError(Exception):
         self.field = field
 
 
-def modal(blocks: Sequence[Block], title: str = "Alert settings") -> Modal:
+def modal(blocks: Sequence[Block], title: str) -> Modal:
     return {"type": "modal", "title": plain_text(title), "blocks": list(blocks)}
-
-
-def notice(text: str) -> Modal:
-    return modal([section(text)])
 
 
 def form(callback: str, title: str, blocks: Sequence[Block], about: str = "") -> Modal:

@@ -7,11 +7,13 @@ from functools import partial
 
 from slack_bolt import Ack, Respond
 
-from chat_capsule.bot.slack.blocks import Action, Content
+from chat_capsule.bot.slack.blocks import Action
 from chat_capsule.bot.slack.card_actions import CardActions, Press
+from chat_capsule.bot.slack.home import Home
 from chat_capsule.bot.slack.objects import Payload
 from chat_capsule.bot.slack.replies import attempt, in_time, sentence, whisper
-from chat_capsule.bot.slack.report_command import ReportCommand
+from chat_capsule.bot.slack.report_command import Answer, ReportCommand
+from chat_capsule.bot.slack.report_lists import ReportLists
 from chat_capsule.bot.slack.settings_listeners import SettingsListeners
 
 
@@ -20,6 +22,8 @@ class Interactions:
     report: ReportCommand
     actions: CardActions
     settings: SettingsListeners
+    lists: ReportLists
+    home: Home
     # Runs whatever calls Slack, which must not delay an acknowledgement.
     background: Executor
 
@@ -31,10 +35,19 @@ class Interactions:
             open_form = partial(self.settings.open, user, command["trigger_id"])
             self._act(respond, lambda: open_form(self.report.only_channel(rest)))
             return
-        work = partial(attempt, lambda: self.report.answer(user, text), sentence)
-        content: Content | None = in_time(self.background, work, partial(whisper, respond))
-        content = content or sentence("Working on the report…")
-        ack(content.text, content.blocks, response_type="ephemeral")
+
+        def follow_with_chart(answer: Answer) -> None:
+            if answer.chart:
+                self.report.send_chart(user, answer.chart, partial(whisper, respond))
+
+        def late(answer: Answer) -> None:
+            whisper(respond, answer.content)
+            follow_with_chart(answer)
+
+        work = partial(attempt, lambda: self.report.answer(user, text), _answer_in_words)
+        answer = in_time(self.background, work, late) or _answer_in_words("Working on the report…")
+        ack(*answer.content, response_type="ephemeral")
+        self.background.submit(follow_with_chart, answer)
 
     def on_button(self, ack: Ack, body: Payload, action: Payload, respond: Respond) -> None:
         ack()
@@ -60,6 +73,10 @@ class Interactions:
                 whisper(respond, sentence(reply))
 
         in_time(self.background, act_and_reply, lambda _: None)
+
+
+def _answer_in_words(text: str) -> Answer:
+    return Answer(sentence(text))
 
 
 def _press_of(body: Payload, action: Payload) -> Press:

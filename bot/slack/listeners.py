@@ -15,11 +15,18 @@ from chat_capsule.bot.events import Clock, Event
 from chat_capsule.bot.retries import log_failure
 from chat_capsule.bot.slack.api import Workspace
 from chat_capsule.bot.slack.blocks import Action
+from chat_capsule.bot.slack.home import HOME_ACTION
 from chat_capsule.bot.slack.interactions import Interactions
+from chat_capsule.bot.slack.list_links import LIST_ACTION
 from chat_capsule.bot.slack.manifest import CLOSE_SHORTCUT, COMMAND, MISSED_SHORTCUT
 from chat_capsule.bot.slack.objects import Payload
 from chat_capsule.bot.slack.replies import sentence, whisper
-from chat_capsule.bot.slack.settings_forms import CHANNEL_FORM, PICK_CHANNEL, WORKSPACE_FORM
+from chat_capsule.bot.slack.settings_forms import (
+    CHANNEL_FORM,
+    OPEN_SETTINGS,
+    PICK_CHANNEL,
+    WORKSPACE_FORM,
+)
 from chat_capsule.bot.slack.translate import Translator
 from chat_capsule.model.runtime.errors import first_problem
 
@@ -100,6 +107,7 @@ def build_app(
     app.event(re.compile("member_(joined|left)_channel|channel_shared"))(
         listeners.on_channel_change
     )
+    app.event("app_home_opened")(interactions.home.on_opened)
     # Slack retries an event that has no listener.
     app.event(re.compile(""))(lambda: None)
     app.message_shortcut(CLOSE_SHORTCUT)(listeners.on_close_shortcut)
@@ -107,6 +115,9 @@ def build_app(
     app.command(COMMAND)(interactions.on_command)
     for action in Action:
         app.action(action.value)(interactions.on_button)
+    app.action(re.compile(f"^{LIST_ACTION}"))(interactions.lists.on_choice)
+    app.action(re.compile(f"^{HOME_ACTION}"))(interactions.home.on_button)
+    app.action(OPEN_SETTINGS)(interactions.settings.on_open)
     app.action(PICK_CHANNEL)(interactions.settings.on_pick_channel)
     for form in (WORKSPACE_FORM, CHANNEL_FORM):
         app.view(form)(interactions.settings.on_submit)

@@ -7,12 +7,13 @@ CLOSE_SHORTCUT = "close_conversation"
 MISSED_SHORTCUT = "report_missed_anger"
 EVENTS_PATH = "/slack/events"
 SCOPES = (
-    *("channels:history", "channels:read", "chat:write", "commands", "groups:history"),
-    *("groups:read", "reactions:read", "usergroups:read", "users:read"),
+    *("channels:history", "channels:read", "chat:write", "commands", "files:write"),
+    *("groups:history", "groups:read", "im:write", "reactions:read", "usergroups:read"),
+    "users:read",
 )
 EVENTS = (
-    *("channel_shared", "member_joined_channel", "member_left_channel", "message.channels"),
-    *("message.groups", "reaction_added", "reaction_removed"),
+    *("app_home_opened", "channel_shared", "member_joined_channel", "member_left_channel"),
+    *("message.channels", "message.groups", "reaction_added", "reaction_removed"),
 )
 
 
@@ -22,7 +23,7 @@ def build_manifest(request_url: str | None) -> dict[str, Any]:
     command = {
         "command": COMMAND,
         "description": "Customers' mood, and the conversations that need attention",
-        "usage_hint": "[period | settings] [#channel]",
+        "usage_hint": "[period] [#channel | account | link] [csv] | settings | help",
         "should_escape": True,
     }
     close = {
@@ -43,8 +44,12 @@ def build_manifest(request_url: str | None) -> dict[str, Any]:
             "description": "Tells supervisors when a support conversation needs them.",
         },
         "features": {
-            # The Messages tab is where the admin is told of an unsafe supervisors' channel.
-            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": True},
+            # The Messages tab takes files, and word of an unsafe supervisors' channel.
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": True,
+            },
             "bot_user": {"display_name": "chat-capsule"},
             "shortcuts": [close, missed],
             "slash_commands": [command | ({"url": request_url} if request_url else {})],

@@ -72,6 +72,6 @@ class Channel(SlackModel):
     is_pending_ext_shared: bool | None = None
 
     def account(self, set_shared: frozenset[str]) -> Account:
-        return Account(
-            f"#{self.name or self.id}", bool(self.is_ext_shared) or self.id in set_shared
-        )
+        shared = bool(self.is_ext_shared) or self.id in set_shared
+        # Private unless Slack says otherwise.
+        return Account(f"#{self.name or self.id}", shared, self.is_private is not False)

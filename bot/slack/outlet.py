@@ -1,18 +1,23 @@
 """Posts cards to the supervisors' channels."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from chat_capsule.bot.delivery import Sent
 from chat_capsule.bot.events import UnavailableError
-from chat_capsule.bot.records import Address
+from chat_capsule.bot.records import Address, Sight
+from chat_capsule.bot.reports.charts import Chart
 from chat_capsule.bot.reports.notice_views import EscalationView
 from chat_capsule.bot.reports.views import View
 from chat_capsule.bot.slack.api import RefusedError, SlackApi
+from chat_capsule.bot.slack.audience import Audience
 from chat_capsule.bot.slack.cards import Cards
 from chat_capsule.bot.slack.directory import people_in
 from chat_capsule.bot.slack.supervisors import Supervisors
+from chat_capsule.bot.slack.uploads import Uploads
 
 _PARENT_IS_GONE = ("cannot_reply_to_message", "invalid_thread_ts", "thread_not_found")
 
@@ -23,6 +28,7 @@ log = logging.getLogger(__name__)
 class SlackOutlet:
     api: SlackApi
     supervisors: Supervisors
+    audience: Audience
     cards: Cards
 
     @property
@@ -35,32 +41,43 @@ class SlackOutlet:
     def check(self, channel: str) -> None:
         self.supervisors.guard(channel).require_safe()
 
-    def post(self, view: View, channel: str, under: Address | None) -> Address:
+    def sight(self, channel: str) -> Sight:
+        return self.audience.of_channel(channel)
+
+    def post(self, view: View, channel: str, under: Address | None) -> Sent:
         if isinstance(view, EscalationView) and not self._reaches(view.recipients, channel):
             view = replace(view, recipients=())
         thread = under.message if under and under.channel == channel else None
         options = {"thread_ts": thread, "unfurl_links": False, "unfurl_media": False}
         try:
-            posted = self._send("chat.postMessage", view, channel, options)
+            return self._send("chat.postMessage", view, channel, options)
         except RefusedError as error:
             if thread and error.code in _PARENT_IS_GONE:
                 return self.post(view, channel, None)
             raise
-        return Address(channel, posted["ts"])
 
-    def update(self, view: View, channel: str, address: Address) -> Address:
+    def update(self, view: View, channel: str, address: Address) -> Sent:
         if address.channel != channel:
             # The setting has changed, and nothing checks who reads the old channel now.
             with suppress(RefusedError):
                 self.api.call("chat.delete", channel=address.channel, ts=address.message)
             return self.post(view, channel, None)
         try:
-            self._send("chat.update", view, channel, {"ts": address.message})
+            return self._send("chat.update", view, channel, {"ts": address.message})
         except RefusedError as error:
             # A supervisor who deleted a card does not want it back.
             if error.code != "message_not_found":
                 raise
-        return address
+        return Sent(address)
+
+    def add_picture(self, chart: Chart, under: Address) -> str | None:
+        with _optional("add"):
+            return Uploads(self.api).share_chart(under.channel, chart, under.message)
+        return None
+
+    def remove_picture(self, picture: str) -> None:
+        with _optional("remove"):
+            Uploads(self.api).remove(picture)
 
     def _reaches(self, recipients: tuple[str, ...], channel: str) -> bool:
         """Whether a mention would notify anyone. People leave, and routes change."""
@@ -74,10 +91,10 @@ class SlackOutlet:
 
     def _send(
         self, method: str, view: View, channel: str, options: dict[str, Any], chart: bool = True
-    ) -> dict[str, Any]:
+    ) -> Sent:
         content = self.cards.draw(view, chart)
         try:
-            return self.api.call(
+            answer = self.api.call(
                 method, channel=channel, parse="none", **content._asdict(), **options
             )
         except RefusedError as error:
@@ -85,3 +102,16 @@ class SlackOutlet:
                 return self._send(method, view, channel, options, chart=False)
             log.warning("Slack refused %s in %s (%s).", method, channel, error)
             raise
+        thread = (answer.get("message") or {}).get("thread_ts") or answer["ts"]
+        return Sent(Address(channel, answer["ts"]), None if chart else thread)
+
+
+@contextmanager
+def _optional(verb: str) -> Iterator[None]:
+    """A card stands without its picture, and no other card should wait for one."""
+    try:
+        yield
+    except RefusedError as error:
+        log.warning("Slack would not %s a chart's picture (%s).", verb, error)
+    except UnavailableError as error:
+        raise UnavailableError(str(error), error.retry_at) from None

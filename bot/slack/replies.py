@@ -29,6 +29,8 @@ def attempt(work: Callable[[], Answer], failed: Callable[[str], Answer]) -> Answ
     except UnavailableError:
         return failed("Slack did not answer the bot; try again shortly.")
     except RefusedError as error:
+        if error.code == "missing_scope":
+            return failed("The app lacks a permission; update its manifest and reinstall it.")
         return failed(f"Slack refused the bot ({safe(error.code)}); try again.")
     except Exception as error:
         log_failure(log, "Could not do what a person asked", error)
@@ -46,18 +48,24 @@ def in_time(
     return None
 
 
+def quietly(background: Executor, work: Callable[[], None]) -> None:
+    """For a request with no response URL, whose failure can only be logged."""
+    in_time(background, lambda: attempt(work, log.warning), lambda _: None)
+
+
 def sentence(text: str) -> Content:
     return Content(text, [])
 
 
-def whisper(respond: Respond, content: Content) -> None:
-    """Reply so that only the person who acted sees it."""
+def whisper(respond: Respond, content: Content) -> bool:
+    """Reply so that only the person who acted sees it. Says whether Slack took it."""
     try:
         status = respond(
             content.text, content.blocks, response_type="ephemeral", replace_original=False
         ).status_code
     except (OSError, ValueError) as error:
         log_failure(log, "Could not send a reply", error)
-        return
+        return False
     if status != 200:
         log.warning("Slack refused a reply (HTTP %d).", status)
+    return status == 200

@@ -1,101 +1,99 @@
-"""`/emotion-report [period] [#channel]`."""
+"""`/emotion-report`: a period's figures, their table, or one conversation."""
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
+from functools import partial
+from typing import NamedTuple
 
-from chat_capsule.bot.events import LOCAL_TENANT, Clock
-from chat_capsule.bot.reports import outline
-from chat_capsule.bot.reports.figures import Concern, Report, build_report
+from chat_capsule.bot.records import Place
+from chat_capsule.bot.reports import outline, selections
+from chat_capsule.bot.reports.charts import Chart, anger_chart, mood_chart
+from chat_capsule.bot.reports.figures import build_report
 from chat_capsule.bot.reports.periods import parse_period
-from chat_capsule.bot.settings import Settings
-from chat_capsule.bot.slack import SOURCE
-from chat_capsule.bot.slack.api import Workspace
-from chat_capsule.bot.slack.blocks import Content, context, fields, link, quoted, safe, section
-from chat_capsule.bot.slack.markup import permalink, plain
-from chat_capsule.bot.slack.supervisors import Supervisors
-from chat_capsule.bot.store import names, preferences
+from chat_capsule.bot.reports.table import as_csv
+from chat_capsule.bot.reports.views import summary_view
+from chat_capsule.bot.reports.wording import counted
+from chat_capsule.bot.slack import SOURCE, report_request
+from chat_capsule.bot.slack.blocks import Content, chart_block, line
+from chat_capsule.bot.slack.cards import Cards
+from chat_capsule.bot.slack.readers import Reader, Readers
+from chat_capsule.bot.slack.replies import attempt, sentence
+from chat_capsule.bot.slack.report_blocks import draw_report
+from chat_capsule.bot.slack.uploads import Uploads
+from chat_capsule.bot.store import messages, names
 from chat_capsule.bot.store.activity import Scope
-from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.errors import UserError
 
-EXCERPT_LENGTH = 120
-USAGE = (
-    "`/emotion-report [period] [#channel]` reports on the last 7 days unless told. "
-    "A period is like `today`, `yesterday`, `this month`, `30 days` or `2026-01-31`.\n"
-    "`/emotion-report settings [#channel]` opens the settings."
-)
-_CHANNEL = re.compile(r"<#(\w+)(?:\|[^<>]*)?>|#[^\s<>]+")
+USAGE = """*`/emotion-report [period] [#channel]`* covers the last 7 days unless told.
+• *A period:* `today`, `30 days`, `this month`, `previous week`, `in february`, `1 Feb to 14 Feb`
+• *A channel or an account:* `#support`, or part of a name, as in `acme 30 days`
+• *One conversation:* paste a link to any of its messages
+• *A spreadsheet:* add `csv`
+• *Settings:* `settings`, or `settings #channel`
+Open conversations are on the bot's Home tab."""
+_IN_DIRECT = "in your direct messages with the bot"
+
+
+class Answer(NamedTuple):
+    content: Content
+    # Follows in a message of its own: Slack tells nobody if it refuses an acknowledgement's blocks.
+    chart: Chart | None = None
 
 
 @dataclass(frozen=True)
 class ReportCommand:
-    database: Database
-    supervisors: Supervisors
-    workspace: Workspace
-    settings: Settings
-    clock: Clock
+    readers: Readers
+    uploads: Uploads
+    suggest_staff: bool
 
-    def answer(self, user: str, text: str) -> Content:
+    def answer(self, user: str, text: str) -> Answer:
         """The reply, which only the asker sees. May call Slack, and raise `UserError`."""
-        self.supervisors.admit(user, "see reports")
-        if text.strip().lower() == "help":
-            return Content(USAGE, [])
-        team, account, now = self.workspace.team, self._channel_in(text), self.clock()
-        with self.database.read() as db:
-            zone = (
-                preferences.of_workspace(db, team).timezone or self.settings.chat_capsule_timezone
-            )
-            since, until = parse_period(plain(_CHANNEL.sub(" ", text)), now, zone)
-            scope = Scope(since, until, (team, LOCAL_TENANT), account)
-            report = build_report(db, scope, now, not self.settings.chat_capsule_staff)
-        return self._draw(report, zone)
+        with self.readers.admit(user) as reader:
+            if text.strip().lower() in ("help", "?"):
+                return Answer(line(USAGE))
+            if linked := report_request.linked_message(text):
+                return self._conversation(reader, *linked)
+            now, zone = reader.now, reader.calendar.zone
+            parse = partial(parse_period, now=now, zone=zone)
+            period, account, csv = report_request.read_request(text, reader.accounts(), parse)
+            scope = reader.scope(period.since, period.until, account)
+            if csv:
+                return Answer(sentence(self._send_table(user, reader, scope)))
+            report = build_report(reader.db, scope, period.before, now, zone, self.suggest_staff)
+        return Answer(draw_report(report, self.readers.presenter), anger_chart(report))
+
+    def send_chart(self, user: str, chart: Chart, whisper: Callable[[Content], bool]) -> None:
+        """`whisper` says whether Slack took the reply. Such a reply cannot hold a file."""
+
+        def send_picture() -> str:
+            self.uploads.share_chart(self.uploads.direct_channel(user), chart)
+            return f"The chart is {_IN_DIRECT}."
+
+        if not whisper(Content(chart.title, [chart_block(chart)])):
+            whisper(sentence(attempt(send_picture, "The chart could not be sent. {}".format)))
 
     def only_channel(self, text: str) -> str | None:
-        """The channel that the text names, if it says nothing else."""
-        if _CHANNEL.sub("", text).strip():
-            raise UserError("Follow `settings` with a #channel, or with nothing.")
-        return self._channel_in(text)
+        audience = self.readers.audience
+        with audience.database.read() as db:
+            known = names.accounts(db, (audience.tenant,))
+        return report_request.only_channel(text, {p.account: a.name for p, a in known.items()})
 
-    def _channel_in(self, text: str) -> str | None:
-        channels = list(_CHANNEL.finditer(text))
-        if len(channels) > 1:
-            raise UserError("Name one channel, or none for all of them.")
-        for channel in channels:
-            with self.database.read() as db:
-                account = channel[1] or names.find_account(db, self.workspace.team, channel[0])
-            if account is None:
-                raise UserError(f"The bot has seen nothing in {channel[0]}; invite it there.")
-            return account
-        return None
+    def _conversation(self, reader: Reader, channel: str, message: str) -> Answer:
+        turn = messages.find(reader.db, Place(reader.tenant, SOURCE, channel), message)
+        if turn is None or not reader.sight.shows(channel):
+            raise UserError("The bot has read no such message in a channel that you supervise.")
+        view = summary_view(reader.db, turn.key)
+        if view.opening is None:
+            raise UserError("No customer has written in that conversation; staff are not scored.")
+        content = Cards(self.readers.presenter.workspace_url).conversation(view)
+        return Answer(content, mood_chart(view.points))
 
-    def _draw(self, report: Report, zone: ZoneInfo) -> Content:
-        where = f" for <#{report.scope.account}>" if report.scope.account else ""
-        period = outline.period(report.scope, zone)
-        title = f"*Emotion report*{where}, {period}"
-        if not report.conversations:
-            return Content(f"{title}: {outline.EMPTY}", [])
-        figures = outline.figures(report)
-        blocks = [
-            section(title),
-            fields(figures),
-            {"type": "divider"},
-            section(f"*{outline.attention_heading(report)}*"),
-            *(section(self._concern(concern, zone)) for concern in report.concerns),
-        ]
-        if report.suggested_staff:
-            people = ", ".join(safe(name, 40) for _, name in report.suggested_staff)
-            setting = safe(outline.staff_setting(report), 400)
-            blocks.append(context(f"{outline.STAFF_ADVICE} `{setting}` ({people})"))
-        return Content(f"{title}: {figures['Volume']}", blocks)
-
-    def _concern(self, concern: Concern, zone: ZoneInfo) -> str:
-        each, account, quote = concern
-        heading = f"*{safe(quote.name)}* in {safe(account)}"
-        if each.key.source == SOURCE:
-            url = permalink(self.workspace.url, each.key.account, quote.message, quote.thread)
-            heading += f" · {link(url, 'Open conversation')}"
-        else:
-            heading += f" · {safe(each.key.conversation)}"
-        reasons = outline.reasons(each, zone)
-        return f"{heading}\n{reasons}\n>{quoted(quote.text, EXCERPT_LENGTH)}"
+    def _send_table(self, user: str, reader: Reader, scope: Scope) -> str:
+        zone = reader.calendar.zone
+        if not (found := list(selections.in_period(reader.db, scope, reader.now))):
+            return outline.EMPTY
+        table = as_csv(reader.db, found, zone, self.readers.presenter)
+        name = f"emotion-report-{reader.calendar.day(reader.now)}.csv"
+        title = f"Emotion report, {outline.period(scope.since, scope.until, zone)}"
+        self.uploads.share(self.uploads.direct_channel(user), name, table, title=title)
+        return f"The table of {counted(len(found), 'conversation')} is {_IN_DIRECT}."

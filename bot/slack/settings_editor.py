@@ -70,8 +70,7 @@ class SettingsEditor:
 
     def _admit(self, user: str, channel: str | None) -> None:
         with self.database.read() as db:
-            routes = preferences.all_overrides(db, self.tenant)
-        routed_to = {place.account: each.alert_channel for place, each in routes.items()}
+            routed_to = preferences.routes(db, self.tenant)
         self.supervisors.admit_for_account(user, _ACTION, routed_to.get(channel or ""))
         if channel and channel in (self.supervisors.main_channel, *routed_to.values()):
             raise UserError("That is a supervisors' channel; choose a support channel.")

@@ -10,7 +10,7 @@ from chat_capsule.bot.policy.sensitivity import Suggestion
 from chat_capsule.bot.preferences import SENSITIVITIES, Overrides, Preferences
 from chat_capsule.bot.reports.tuning import Costs
 from chat_capsule.bot.reports.wording import SENSITIVITY_NAMES, WARNINGS, duration, shorten
-from chat_capsule.bot.slack.blocks import Block, context, plain_text, section
+from chat_capsule.bot.slack.blocks import DIVIDER, Block, context, plain_text, section
 from chat_capsule.bot.slack.forms import (
     FieldError,
     Modal,
@@ -25,11 +25,14 @@ from chat_capsule.bot.slack.forms import (
 WORKSPACE_FORM = "workspace_settings"
 CHANNEL_FORM = "channel_settings"
 PICK_CHANNEL = "pick_channel"
+OPEN_SETTINGS = "open_settings"
 MAX_OPTIONS = 100
 MAX_LISTED_CHANNELS = 20
 MAX_RECIPIENTS = 10
 ESCALATION_MINUTES = (5, 10, 15, 30, 60, 120, 240)
 _INHERIT = "workspace"
+_AT_OPENING = "opening"
+_CADENCES = {"weekly": "Weekly", "daily": "Every working day", "off": "Off"}
 _CLOCK = r"([01]?\d|2[0-4])(?:[:.]([0-5]\d))?"
 _HOURS = re.compile(rf"{_CLOCK} *(?:-|–|to) *{_CLOCK}")
 
@@ -62,11 +65,12 @@ def workspace_form(
             text_box(hours, "22:00 to 07:00"),
             "New cards wait until they end. None is lost.",
         ),
+        *_digest(chosen),
         field("timezone", "Time zone", zone, "For quiet hours, working hours and reports."),
-        {"type": "divider"},
+        DIVIDER,
         *_channel_picker(channels),
     ]
-    return form(WORKSPACE_FORM, "Alert settings", blocks)
+    return form(WORKSPACE_FORM, "Settings", blocks)
 
 
 def channel_form(
@@ -106,6 +110,8 @@ def read_workspace(entries: Mapping[str, Any]) -> Preferences:
         escalate_to=_read_recipients(entries),
         escalate_after_minutes=entries["delay"],
         quiet_hours=_read_hours((entries["quiet_hours"] or "").strip()),
+        digest=entries["digest"],
+        digest_hour=None if entries["digest_hour"] == _AT_OPENING else entries["digest_hour"],
         timezone=_read_zone((entries["timezone"] or "").strip()),
     )
 
@@ -116,6 +122,21 @@ def read_channel(entries: Mapping[str, Any], main_channel: str) -> Overrides:
         escalate_to=_read_recipients(entries) or None,
         alert_channel=None if entries["route"] == main_channel else entries["route"],
     )
+
+
+def channel_menu() -> Block:
+    return _channels(["public", "private"]) | {"action_id": PICK_CHANNEL}
+
+
+def _digest(chosen: Preferences) -> list[Block]:
+    cadences = [option(cadence, words) for cadence, words in _CADENCES.items()]
+    hours = [option(str(hour), f"{hour:02}:00") for hour in range(24)]
+    hour = _AT_OPENING if chosen.digest_hour is None else str(chosen.digest_hour)
+    times = one_of("static_select", [option(_AT_OPENING, "The start of work"), *hours], hour)
+    return [
+        field("digest", "Digest", one_of("static_select", cadences, chosen.digest), optional=False),
+        field("digest_hour", "Post it at", times, optional=False),
+    ]
 
 
 def _sensitivities(costs: Costs) -> list[Block]:
@@ -142,13 +163,12 @@ def _recipients(chosen: tuple[str, ...], groups: Mapping[str, str], hint: str) -
 
 
 def _channel_picker(channels: Sequence[str]) -> list[Block]:
-    picker = _channels(["public", "private"]) | {"action_id": PICK_CHANNEL}
     heading = section("*Settings for one channel*\nSensitivity, supervisors, escalation")
     own = [f"<#{channel}>" for channel in channels]
     if len(own) > MAX_LISTED_CHANNELS:
         own[MAX_LISTED_CHANNELS:] = [f"{len(own) - MAX_LISTED_CHANNELS} more"]
     listed = [context(f"With settings of their own: {', '.join(own)}")] if own else []
-    return [heading | {"accessory": picker}, *listed]
+    return [heading | {"accessory": channel_menu()}, *listed]
 
 
 def _channels(kinds: list[str]) -> Block:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Self
@@ -16,6 +16,14 @@ from chat_capsule.model.runtime.errors import UserError
 BUSY_TIMEOUT_SECONDS = 10
 # Matches the four columns of a `Key`.
 IS_KEY = "tenant = ? AND source = ? AND account = ? AND conversation = ?"
+
+
+@contextmanager
+def empty_database() -> Iterator[sqlite3.Connection]:
+    """The schema with no rows, in memory."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        migrations.apply(sqlite_utils.Database(connection, execute_plugins=False))
+        yield connection
 
 
 class Database:

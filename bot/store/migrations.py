@@ -119,6 +119,26 @@ CREATE INDEX cards_by_posting ON cards (tenant, posted_at);
 CREATE INDEX cards_escalating ON cards (escalate_at) WHERE escalate_at IS NOT NULL
 """
 
+_REPORTS = """
+ALTER TABLE accounts ADD private INTEGER NOT NULL DEFAULT 1;
+
+CREATE INDEX customer_turns ON messages
+    (time, tenant, source, account, conversation, flagged, emotion, author, threat, speaker)
+    WHERE speaker = 'customer';
+CREATE INDEX members_answers ON messages (time) WHERE speaker = 'staff' AND side = 'member';
+CREATE INDEX open_conversations ON conversations (tenant, source, account, conversation)
+    WHERE status = 'open' AND customer_turns > 0;
+CREATE INDEX alerts_by_time ON cards (time) WHERE kind = 'alert';
+
+CREATE TABLE digests (
+    tenant TEXT NOT NULL, day TEXT NOT NULL, PRIMARY KEY (tenant, day)
+) WITHOUT ROWID;
+
+CREATE TABLE pictures (
+    card INTEGER PRIMARY KEY REFERENCES cards (id), thread TEXT, file TEXT, fingerprint TEXT
+)
+"""
+
 
 def _run(db: Database, script: str) -> None:
     # `executescript` would commit the migration's transaction half way.
@@ -134,3 +154,8 @@ def m001_first_schema(db: Database) -> None:
 @migrations()
 def m002_handling_alerts(db: Database) -> None:
     _run(db, _HANDLING)
+
+
+@migrations()
+def m003_reports(db: Database) -> None:
+    _run(db, _REPORTS)

@@ -16,9 +16,10 @@ def save_person(db: Connection, tenant: str, source: str, person: str, name: str
 
 def save_account(db: Connection, tenant: str, source: str, account: str, facts: Account) -> None:
     db.execute(
-        """INSERT INTO accounts VALUES (?, ?, ?, ?, ?)
-        ON CONFLICT DO UPDATE SET name = excluded.name, shared = excluded.shared
-        WHERE (name, shared) != (excluded.name, excluded.shared)""",
+        """INSERT INTO accounts VALUES (?, ?, ?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET name = excluded.name, shared = excluded.shared,
+        private = excluded.private
+        WHERE (name, shared, private) != (excluded.name, excluded.shared, excluded.private)""",
         (tenant, source, account, *facts),
     )
 
@@ -38,7 +39,11 @@ def of_account(db: Connection, place: Place) -> str:
     return str(db.execute(query, place).fetchone()[0])
 
 
-def find_account(db: Connection, tenant: str, name: str) -> str | None:
-    query = "SELECT account FROM accounts WHERE tenant = ? AND name = ? COLLATE NOCASE"
-    row = db.execute(query, (tenant, name)).fetchone()
-    return str(row[0]) if row else None
+def accounts(db: Connection, tenants: tuple[str, ...] | None) -> dict[Place, Account]:
+    """Those of these tenants or, with None, of all."""
+    rows = db.execute("SELECT tenant, source, account, name, shared, private FROM accounts")
+    return {
+        Place(*row[:3]): Account(row[3], bool(row[4]), bool(row[5]))
+        for row in rows
+        if tenants is None or row[0] in tenants
+    }

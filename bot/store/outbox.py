@@ -13,6 +13,7 @@ _POST_ORDER: dict[CardKind, int] = {
     "warning": 1,
     "summary": 1,
     "suggestion": 1,
+    "digest": 1,
 }
 _UPDATE = 2
 # A fold's count must not wait for the flood that it counts.

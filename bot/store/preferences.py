@@ -28,6 +28,17 @@ def all_overrides(db: Connection, tenant: str) -> dict[Place, Overrides]:
     return {Place(*row[:3]): Overrides.model_validate_json(row[3]) for row in rows}
 
 
+def routes(db: Connection, tenant: str) -> dict[str, str]:
+    """The supervisors' channel of each account that has its own."""
+    chosen = all_overrides(db, tenant)
+    return {p.account: each.alert_channel for p, each in chosen.items() if each.alert_channel}
+
+
+def tenants(db: Connection) -> list[str]:
+    """Those that have changed any setting."""
+    return [tenant for (tenant,) in db.execute("SELECT DISTINCT tenant FROM preferences")]
+
+
 def save_workspace(db: Connection, tenant: str, preferences: Preferences) -> None:
     _save(db, Place(tenant, "", ""), preferences)
 

@@ -6,16 +6,16 @@ From the repository's root, once render.mjs is set up: python -m docs.pictures.d
 import json
 import os
 import subprocess
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.conversations import read_conversations
 from chat_capsule.model.runtime.results import Utterance
 from chat_capsule.model.runtime.scorer import Scorer
+from docs.pictures.output import HERE, Pictures, wanted
+from docs.pictures.reports import reports
 from tests.bot.harness import (
     DAY,
     HOUR,
@@ -28,11 +28,9 @@ from tests.bot.harness import (
 )
 from tests.fake_slack import FakeSlack
 
-HERE = Path(__file__).parent
 USERS = {"customer": "UCUSTOMER", "staff": "UADMIN"}
 OUTBURST = "Everything is down again. This is ridiculous, your service is useless."
 BORDERLINE = "Seriously? This is getting annoying."
-Pictures = Iterator[tuple[str, dict[str, Any]]]
 
 
 def recovery(bot: Harness) -> Pictures:
@@ -91,7 +89,7 @@ def play(scene: Callable[[Harness], Pictures], scorer: Scorer) -> None:
         names = {"users": {"UADMIN": "Support lead"}, "channels": {"CSUPPORT": "support"}}
         with Harness(slack, scorer, clock) as harness:
             for name, content in scene(harness):
-                if name in sys.argv or len(sys.argv) == 1:
+                if wanted(name):
                     (source := Path(folder) / "blocks.json").write_text(json.dumps(content | names))
                     command = ["node", HERE / "render.mjs", source, HERE / f"{name}.png"]
                     subprocess.run(command, check=True)
@@ -101,6 +99,7 @@ shipped = Scorer(Bundle.load(), workers=1)
 play(recovery, shipped)
 play(warning, shipped)
 play(outage, shipped)
+play(reports, shipped)
 # Thresholds either side of one text, so that there is a suggestion whichever weights are shipped.
 anger = shipped.step(shipped.initial_state, Utterance("customer", BORDERLINE))[1].anger
 play(tuning, with_thresholds(shipped, high=anger * 0.9, default=anger * 0.99, low=anger + 1e-3))

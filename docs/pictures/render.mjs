@@ -5,7 +5,7 @@
 //
 // Needs Chromium on PATH and an emoji font (Debian: chromium, fonts-noto-color-emoji, fonts-lato).
 // The file holds a list of blocks, or {"blocks": [...]} with any of "name", "time", and "users" and
-// "channels" ({id: name}, so that mentions show as names). It may be a modal's view instead.
+// "channels" ({id: name}, so that mentions show as names). It may be a modal or Home instead.
 // The renderer is not Slack's: it shows an escaped mention as a live one, so it proves no escaping.
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
@@ -75,25 +75,25 @@ function readMessage(path) {
 // The time is fixed, so that the same blocks give the same picture.
 function toHtml(content) {
   const { blocks, name = "Chat Capsule", time = "2026-01-05T10:42", users, channels } = content;
-  const isModal = content.type === "modal";
+  const isView = ["modal", "home"].includes(content.type);
   const named = (names = {}) => Object.entries(names).map(([id, name]) => ({ id, name }));
   const message = createElement(Message, {
     blocks,
     name,
     time: new Date(time),
     theme: "light",
-    withoutWrapper: isModal,
+    withoutWrapper: isView,
     logo: `data:image/svg+xml,${encodeURIComponent(LOGO)}`,
     data: { users: named(users), channels: named(channels) },
   });
   const sheet = new URL("node_modules/slack-blocks-to-jsx/dist/style.css", import.meta.url);
   const markup = renderToStaticMarkup(message);
   return `<!doctype html><style>${readFileSync(sheet, "utf8")}${STYLE}</style>
-    <div id="picture">${isModal ? framed(content, markup) : markup}</div>`;
+    <div id="picture">${isView ? framed(content, markup) : markup}</div>`;
 }
 
 // The renderer draws blocks alone, so a modal's title and buttons are added here.
-function framed({ title, close, submit }, markup) {
+function framed({ title = { text: "Home" }, close, submit }, markup) {
   const buttons = [close, submit].filter(Boolean).map(({ text }) => `<span>${text}</span>`);
   const body = markup.replaceAll(KEY_HINT, "").replaceAll("<textarea", `<textarea ${ONE_LINE}`);
   return `<div class="modal"><h1>${title.text}</h1>${body}

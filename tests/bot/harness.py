@@ -20,8 +20,9 @@ from chat_capsule.bot.slack.api import web_client
 from chat_capsule.bot.slack.manifest import MISSED_SHORTCUT
 from chat_capsule.bot.store.database import Database
 from chat_capsule.bot.wiring import Bot
-from tests.fake_slack import TEAM, send_signed, words
+from tests.fake_slack import TEAM, block_problems, send_signed, words
 from tests.fake_slack.waiting import TIMEOUT, wait_for
+from tests.fake_slack.workspace import TEAM_URL
 
 REPOSITORY = Path(__file__).parents[2]
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -90,6 +91,20 @@ class Harness:
     def reply(self, root, text, user="UGUEST"):
         return self.send(self.slack.events.reply(root, user, text))
 
+    def crowd(self, texts, channel="CSUPPORT"):
+        """Start a conversation for each text, each by a new customer. Returns their roots."""
+        workspace, roots = self.slack.workspace, []
+        for text in texts:
+            number = len(workspace.users)
+            user = workspace.add_user(f"U{number}", f"Customer {number}", "guest")
+            # In a shared channel, top-level messages would join up.
+            thread = workspace.next_ts() if workspace.channels[channel].connect else None
+            roots.append(
+                self.deliver(self.slack.events.message(channel, user, text, thread_ts=thread))
+            )
+        self.wait(1)
+        return roots
+
     def close(self, root, user="UADMIN", **reaction):
         return self.send(self.slack.events.reaction_added(root, user, **reaction))
 
@@ -100,7 +115,21 @@ class Harness:
     def report(self, text="", user="USUPERVISOR"):
         reply = send_signed(self.url, self.slack.events.slash_command("CSUPPORT", user, text))
         assert reply.json()["response_type"] == "ephemeral"
+        assert not block_problems(reply.json().get("blocks", []))
         return reply.json()
+
+    def open_home(self, user="USUPERVISOR"):
+        before = self.slack.home(user)
+        self.deliver(self.slack.events.app_home_opened(user))
+        return self.slack.wait_for(lambda: (home := self.slack.home(user)) is not before and home)
+
+    def follow(self, shown, label, user="USUPERVISOR", beside=""):
+        """Press a button or choose from a menu. Returns the modal that is then on top."""
+        assert not self.interact(self.slack.events.button_press(shown, user, label, beside))
+        return self.slack.modals.top(user)
+
+    def digests(self, channel="CALERTS"):
+        return self.posts_saying(" digest", channel)
 
     def interact(self, payload):
         """Send a press, a shortcut or a command. Returns what its sender was told, if anything."""
@@ -167,7 +196,22 @@ class Harness:
 
 def buttons(post):
     rows = [block for block in post["blocks"] if block["type"] == "actions"]
-    return [button["text"]["text"] for row in rows for button in row["elements"]]
+    return [
+        button["text"]["text"] for row in rows for button in row["elements"] if "text" in button
+    ]
+
+
+def link_to(message):
+    return f"{TEAM_URL}archives/{message['channel']}/p{message['ts'].replace('.', '')}"
+
+
+def charts(message):
+    blocks = message.get("blocks", ())
+    return [block["chart"] for block in blocks if block["type"] == "data_visualization"]
+
+
+def series(chart):
+    return {each["name"]: [point["value"] for point in each["data"]] for each in chart["series"]}
 
 
 def with_thresholds(scorer, **levels):

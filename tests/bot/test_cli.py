@@ -37,7 +37,7 @@ def test_the_demo_shows_alerts_summaries_and_a_report_and_leaves_nothing(cli):
     assert result.exit_code == 0
     assert result.stdout.count("┌─ Alert") == 2
     assert result.stdout.count("┌─ Summary") == 3
-    assert "4 conversations, 9 customer messages" in result.stdout
+    assert "Volume: 4 conversations" in result.stdout and "9 customer messages" in result.stdout
     assert list(Path().iterdir()) == []
 
 

@@ -1,12 +1,8 @@
 import pytest
 
 from chat_capsule.bot.slack.manifest import CLOSE_SHORTCUT
-from tests.bot.harness import ANGRY, ANSWER, CALM, DAY, HAPPY, HOUR, UNHAPPY
+from tests.bot.harness import ANGRY, ANSWER, CALM, DAY, HAPPY, HOUR, UNHAPPY, charts
 from tests.fake_slack import send_signed, words
-
-
-def charts(post):
-    return [block["chart"] for block in post["blocks"] if block["type"] == "data_visualization"]
 
 
 def helped(bot, opening=CALM, ending=HAPPY, user="UGUEST"):

@@ -47,8 +47,16 @@ def test_queued_work_goes_on_and_an_old_card_gains_buttons(old, start, slack):
     assert buttons(slack.posts()[0]) == []
 
 
-def test_a_migration_that_fails_half_way_changes_nothing(old):
-    old.execute("CREATE INDEX cards_escalating ON cards (time)")
+def test_reports_and_home_cover_what_the_first_schema_stored(old, start):
+    bot = start()
+
+    assert "Time to acknowledge: *no alerts*" in words(bot.report("all time"))
+    assert "Gus Guest" in words(bot.open_home())
+
+
+@pytest.mark.parametrize("last_step", ["INDEX cards_escalating ON cards", "TABLE pictures"])
+def test_a_migration_that_fails_half_way_changes_nothing(old, last_step):
+    old.execute(f"CREATE {last_step} (time)")
     before = list(old.iterdump())
 
     with pytest.raises(UserError, match="Cannot open the database"):

@@ -55,6 +55,8 @@ def test_over_http(slack):
         converse(slack, lambda payload: send_signed(url, payload))
         report = send_signed(url, slack.events.slash_command("CSUPPORT", "USUPERVISOR"))
         assert "1 conversation" in words(report.json())
+        send_signed(url, slack.events.slash_command("CSUPPORT", "USUPERVISOR", "csv"))
+        assert slack.wait_for(slack.files.shared)
         assert health(port)["ok"]
 
     [started] = LOG.read_text().splitlines()
@@ -99,7 +101,14 @@ def test_against_the_independent_emulator():
                 ][1:],
                 explain=LOG.read_text,
             )
+            command = {"command": "/emotion-report", "text": "csv", "team_id": "T"}
+            table = send_signed(
+                f"http://127.0.0.1:{port}/slack/events",
+                command | {"user_id": admin.auth_test()["user_id"]},
+                secret=emulator.environ()["SLACK_SIGNING_SECRET"],
+            )
 
+    assert "The table of 1 conversation" in table.text
     assert ANGRY in words(alert)
     assert "Satisfaction:" in words(summary)
 

@@ -25,6 +25,8 @@ def test_settings_outlast_a_restart_and_can_be_cleared(start, slack):
         "groups": ["SLEADS"],
         "delay": "60",
         "quiet_hours": "22:00-07:30",
+        "digest": "daily",
+        "digest_hour": "0",
         "timezone": "America/New_York",
     }
     start().configure(**chosen)
@@ -45,7 +47,7 @@ def test_a_card_and_the_workspace_form_both_lead_to_a_channels_form(bot, slack):
     assert "With settings of their own: <#CSUPPORT>" in words(bot.open_settings())
     bot.interact(slack.events.channel_picked("USUPERVISOR", "CPRIVATE"))
     assert bot.submit(sensitivity="high") == {}
-    assert slack.modals.top("USUPERVISOR")["title"]["text"] == "Alert settings"
+    assert slack.modals.top("USUPERVISOR")["title"]["text"] == "Settings"
     levels = [shown(bot, each)["sensitivity"] for each in ("CSUPPORT", "CPRIVATE", "CCONNECT")]
     assert levels == ["low", "high", "workspace"]
 

@@ -131,6 +131,7 @@ def test_a_mood_that_keeps_falling_warns_and_one_dip_does_not(bot):
 
 def test_four_working_hours_with_no_answer_warn_once_across_restarts(start, slack):
     bot = start()
+    bot.configure(digest="off")
     bot.wait(4 * DAY + 5 * HOUR)  # Friday, 15:00.
     root = bot.say(CALM)
     bot.send(slack.events.bot_message("CSUPPORT", "We got your message.", thread_ts=root["ts"]))

@@ -27,6 +27,7 @@ all of a message's text, and `pings(message)` whom it would notify.
 
 Modals. `slack.modals.top(user)` is what a user has open. `slack.events.view_submission` fills it
 in, and `slack.modals.answer(user, ack)` does with the bot's answer what Slack's client would.
+`slack.home(user)` is a user's Home tab, and `slack.files.shared(channel)` what was uploaded there.
 
 Failing. Each takes `times` (1 unless told; None for always), and `slack.faults.clear()` ends all:
 

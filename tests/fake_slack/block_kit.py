@@ -203,7 +203,7 @@ class ImageElement(Shape):
 
     @model_validator(mode="after")
     def has_a_source(self):
-        # Nothing can be uploaded to the fake, so no file is ever ready.
+        # Slack may refuse a file that it is still processing. The fake always does.
         require(self.slack_file is None, "invalid slack file")
         require(self.image_url, "needs image_url or slack_file")
         return self
@@ -438,14 +438,22 @@ class Modal(Shape):
         return self
 
 
+class Home(Shape):
+    type: Literal["home"]
+    blocks: some(one_of(Header | Section | Context | Divider | Actions | Image), MAX_VIEW_BLOCKS)
+
+
+VIEWS = {"modal": TypeAdapter(Modal), "home": TypeAdapter(Home)}
+
+
 def block_problems(blocks):
     """Why Slack would answer `invalid_blocks`; empty if it would not."""
     return _problems(BLOCKS, blocks, "blocks")
 
 
-def view_problems(view):
-    """Why Slack would answer `invalid_arguments` to a modal; empty if it would not."""
-    return _problems(TypeAdapter(Modal), view, "view")
+def view_problems(view, kind="modal"):
+    """Why Slack would answer `invalid_arguments` to a view; empty if it would not."""
+    return _problems(VIEWS[kind], view, "view")
 
 
 def _problems(adapter, value, name):

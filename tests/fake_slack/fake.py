@@ -17,6 +17,7 @@ USUAL_SCOPES = (
     "channels:read",
     "chat:write",
     "commands",
+    "files:write",
     "groups:history",
     "groups:read",
     "im:write",
@@ -24,6 +25,7 @@ USUAL_SCOPES = (
     "usergroups:read",
     "users:read",
 )
+URLS = {"/respond": "response_url", "/upload": "upload_url"}
 JSON = {"Content-Type": "application/json; charset=utf-8"}
 
 
@@ -45,11 +47,13 @@ class FakeSlack:
         self.socket = SocketMode()
         self._methods = Methods(self.workspace, self.faults, scopes, self.socket.open)
         self.modals = self._methods.modals
+        self.files = self._methods.files
         self._calls = []
 
     def __enter__(self):
         self._http = HttpServer(self._answer)
         self.api_url = f"{self._http.url}/api/"
+        self.files.upload_base = f"{self._http.url}/upload/"
         self.events = Payloads(self.workspace, f"{self._http.url}/respond/")
         return self
 
@@ -91,6 +95,10 @@ class FakeSlack:
             ]
         return sorted(posts, key=lambda message: float(message["ts"]))
 
+    def home(self, user):
+        """What is published on a user's Home tab, if anything."""
+        return self.workspace.homes.get(user)
+
     def responses(self, payload):
         """What was posted to the `response_url` of a command or shortcut."""
         key = payload["response_url"].rpartition("/")[2]
@@ -105,14 +113,15 @@ class FakeSlack:
         return "\n  ".join(["the condition never held. Latest calls:", *lines])
 
     def _answer(self, path, token, args):
-        is_response = path.startswith("/respond/")
-        name = path.rpartition("/")[2]
-        method = "response_url" if is_response else path.removeprefix("/api/")
+        folder, _, name = path.rpartition("/")
+        method = URLS.get(folder) or path.removeprefix("/api/")
         with self.workspace.lock:
             try:
                 self.faults.raise_if_due(method)
-                if is_response:
+                if method == "response_url":
                     answer = self._methods.respond(name, args)
+                elif method == "upload_url":
+                    answer = self.files.upload(name, args["content"])
                 else:
                     answer = self._call(method, token, args)
             except RefusalError as refusal:

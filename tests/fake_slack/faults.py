@@ -23,7 +23,7 @@ class _Fault:
 
 
 class Faults:
-    """`method` is a Web API method, "response_url" or "*". `times=None` means always."""
+    """`method` is a Web API method, "response_url", "upload_url" or "*". None times is always."""
 
     def __init__(self):
         self.refuse_charts = False

@@ -11,10 +11,14 @@ from urllib.parse import parse_qsl, urlsplit
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         url = urlsplit(self.path)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        is_json = self.headers.get_content_type() == "application/json"
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         args = dict(parse_qsl(url.query))
-        args |= json.loads(body or "{}") if is_json else dict(parse_qsl(body))
+        if url.path.startswith("/upload/"):
+            args["content"] = body
+        elif self.headers.get_content_type() == "application/json":
+            args |= json.loads(body or "{}")
+        else:
+            args |= dict(parse_qsl(body.decode()))
         token = self.headers.get("Authorization", "").removeprefix("Bearer ")
         form_token = args.pop("token", "")
         status, headers, text = self.server.answer(url.path, token or form_token, args)

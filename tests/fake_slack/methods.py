@@ -5,6 +5,7 @@ import json
 
 from tests.fake_slack.block_kit import block_problems
 from tests.fake_slack.faults import RefusalError
+from tests.fake_slack.files import Files
 from tests.fake_slack.modals import Modals
 from tests.fake_slack.workspace import APP, BOT, BOT_USER, TEAM, TEAM_URL
 
@@ -28,6 +29,7 @@ class Methods:
         self.scopes = set(scopes)
         self.scopes_used = set()
         self.modals = Modals(workspace)
+        self.files = Files(self._need, self._joined)
         self.by_name = {
             "apps.connections.open": lambda args: {"url": socket_url()},
             "auth.test": self.auth_test,
@@ -40,11 +42,15 @@ class Methods:
             "conversations.list": self.list_channels,
             "conversations.members": self.channel_members,
             "conversations.open": self.open_direct,
+            "files.completeUploadExternal": self.files.complete,
+            "files.delete": self.files.delete,
+            "files.getUploadURLExternal": self.files.get_upload_url,
             "usergroups.list": self.list_groups,
             "usergroups.users.list": self.group_members,
             "users.info": self.user_info,
             "users.list": self.list_users,
             "views.open": self.modals.open,
+            "views.publish": self.modals.publish,
             "views.push": self.modals.push,
             "views.update": self.modals.update,
         }
@@ -199,6 +205,10 @@ class Methods:
         if channel is None or (channel.private and BOT_USER not in channel.members):
             raise RefusalError("channel_not_found")
         return channel
+
+    def _joined(self, channel_id):
+        if BOT_USER not in self._visible(channel_id).members:
+            raise RefusalError("not_in_channel")
 
     def _direct(self, user):
         if user["is_bot"]:

@@ -1,4 +1,4 @@
-"""Modals: the `views.*` methods, each user's stack, and the state that a form sends back."""
+"""Modals and Home: the `views.*` methods, each user's stack, and what a form sends back."""
 
 import json
 import uuid
@@ -30,6 +30,12 @@ class Modals:
     def open(self, args):
         view = _checked(args.get("view"))
         self._workspace.modals[self._spend(args.get("trigger_id"))] = [view]
+        return {"view": view}
+
+    def publish(self, args):
+        if args.get("user_id") not in self._workspace.users:
+            raise RefusalError("invalid_arguments")
+        view = self._workspace.homes[args["user_id"]] = _checked(args.get("view"), "home")
         return {"view": view}
 
     def push(self, args):
@@ -91,9 +97,9 @@ def _inputs(view):
     return {block["block_id"]: block for block in view["blocks"] if block["type"] == "input"}
 
 
-def _checked(view):
+def _checked(view, kind="modal"):
     view = json.loads(view) if isinstance(view, str) else view
-    if problems := view_problems(view):
+    if problems := view_problems(view, kind):
         details = {"errors": problems, "response_metadata": {"messages": problems}}
         raise RefusalError("invalid_arguments", **details)
     return {"private_metadata": "", "callback_id": "", **view, "id": f"V{uuid.uuid4().hex[:10]}"}

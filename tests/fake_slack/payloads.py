@@ -146,34 +146,30 @@ class Payloads:
             **self._ways_to_answer(user),
         }
 
-    def button_press(self, post, user, label):
-        """A press on `post` as given, which may be an old copy that someone still has on screen."""
-        rows = [block for block in post["blocks"] if block["type"] == "actions"]
-        [button] = [b for row in rows for b in row["elements"] if b["text"]["text"] == label]
-        container = {"message_ts": post["ts"], "channel_id": post["channel"], "is_ephemeral": False}
-        return self._interaction("block_actions", user) | {
-            "container": {"type": "message", **container},
-            "channel": {"id": post["channel"], "name": self._channel(post["channel"]).name},
-            "message": _stored(post),
-            "actions": [button | {"block_id": "row", "action_ts": self._workspace.next_ts()}],
-            **self._ways_to_answer(user),
-        }
+    def app_home_opened(self, user, tab="home"):
+        return self._event("app_home_opened", user=user, channel=f"D{user}", tab=tab)
 
-    def channel_picked(self, user, channel):
-        """A choice in the channel menu beside a section of the user's top modal."""
-        view = self._workspace.modals[user][-1]
-        [menu] = [block["accessory"] for block in view["blocks"] if "accessory" in block]
-        action = {key: menu[key] for key in ("type", "action_id")} | {
-            "block_id": "row",
-            "selected_conversation": channel,
-            "action_ts": self._workspace.next_ts(),
-        }
-        return self._interaction("block_actions", user) | {
-            "container": {"type": "view", "view_id": view["id"]},
-            "view": view | {"state": state_of(view, {})},
-            "actions": [action],
-            "trigger_id": self._trigger(user),
-        }
+    def button_press(self, shown, user, label, beside=""):
+        """A press on a post, a private reply or a view, as given: it may be an old copy.
+
+        `label` is a button's, or a menu option's. `beside` is text in the button's section.
+        """
+        [action] = [
+            action
+            for block in shown["blocks"]
+            if beside in block.get("text", {}).get("text", "")
+            for control in _controls(block)
+            for action in _chosen(control, label)
+        ]
+        return self._block_action(shown, user, action)
+
+    def channel_picked(self, user, channel, view=None):
+        """A choice in the channel menu of a view, or of the user's top modal."""
+        view = view or self._workspace.modals[user][-1]
+        controls = [control for block in view["blocks"] for control in _controls(block)]
+        [menu] = [control for control in controls if control["type"] == "conversations_select"]
+        action = {key: menu[key] for key in ("type", "action_id")}
+        return self._block_action(view, user, action | {"selected_conversation": channel})
 
     def view_submission(self, user, **entries):
         """The user's top modal, with `entries` by block id and the rest as it was shown."""
@@ -182,6 +178,26 @@ class Payloads:
             "view": view | {"state": state_of(view, entries)},
             "response_urls": [],
             "trigger_id": self._trigger(user),
+        }
+
+    def _block_action(self, shown, user, action):
+        action = action | {"block_id": "row", "action_ts": self._workspace.next_ts()}
+        payload = self._interaction("block_actions", user) | {"actions": [action]}
+        if shown.get("type") in ("modal", "home"):
+            return payload | {
+                "container": {"type": "view", "view_id": shown["id"]},
+                "view": shown | {"state": state_of(shown, {})},
+                "trigger_id": self._trigger(user),
+            }
+        # Slack does not send a private reply's content back.
+        is_ephemeral = "ts" not in shown
+        channel = self._channel(shown.get("channel", "CSUPPORT"))
+        container = {"message_ts": shown.get("ts", action["action_ts"]), "channel_id": channel.id}
+        return payload | {
+            "container": {"type": "message", **container, "is_ephemeral": is_ephemeral},
+            "channel": {"id": channel.id, "name": channel.name},
+            **({} if is_ephemeral else {"message": _stored(shown)}),
+            **self._ways_to_answer(user),
         }
 
     def _interaction(self, kind, user):
@@ -238,6 +254,20 @@ class Payloads:
         channel = message["channel"]
         self._channel(channel).messages[message["ts"]] = after | {"channel": channel}
         return event
+
+
+def _controls(block):
+    if block["type"] == "actions":
+        return block["elements"]
+    return [block["accessory"]] if "accessory" in block else []
+
+
+def _chosen(control, label):
+    if control["type"] == "button":
+        return [control] if control["text"]["text"] == label else []
+    head = {key: control[key] for key in ("type", "action_id")}
+    options = control.get("options", ())
+    return [head | {"selected_option": each} for each in options if each["text"]["text"] == label]
 
 
 def _present(fields):

@@ -83,6 +83,7 @@ class Workspace:
         self.triggers = {}
         # Each user's open modals, the top one last.
         self.modals = {}
+        self.homes = {}
         self.page_size = 1000
         self.lock = threading.RLock()
         self._last_microsecond = 0

@@ -1,0 +1,78 @@
+"""The sets of conversations that figures count. A figure and its list both come from here."""
+
+from collections.abc import Iterable, Iterator
+from sqlite3 import Connection
+
+from chat_capsule.bot.policy.tally import has_calmed, went_badly
+from chat_capsule.bot.reports.wording import CURVES, STATUSES
+from chat_capsule.bot.store import activity
+from chat_capsule.bot.store.activity import Activity, Scope
+from chat_capsule.model.runtime.labels import SATISFACTIONS
+
+# Statuses, satisfactions and curves go by their own labels.
+TITLES: dict[str, str] = {
+    "all": "All conversations",
+    "attention": "Needs attention",
+    "angry": "Flagged as angry",
+    "recovered": "Angry, then recovered",
+    "unrecovered": "Angry, not recovered",
+    "taken": "Alert taken",
+    "untaken": "Alert not taken",
+    "unhappy": "Angry or negative",
+    **{status: words.capitalize() for status, words in STATUSES.items()},
+    **{label: f"Satisfaction {label}" for label in SATISFACTIONS},
+    "unsure": "Satisfaction not sure",
+    **{label: f"Mood {words}" for label, words in CURVES.items()},
+    "short": "Too short for a curve",
+    "unreadable": "With an unreadable message",
+}
+
+
+def in_period(db: Connection, scope: Scope, now: float) -> Iterator[Activity]:
+    return _with_outcomes(db, activity.by_conversation(db, scope, now), scope)
+
+
+def still_open(db: Connection, scope: Scope, now: float) -> Iterator[Activity]:
+    return _with_outcomes(db, activity.still_open(db, scope, now), None)
+
+
+def selections_of(each: Activity) -> list[str]:
+    """The keys of `TITLES` that a conversation is under."""
+    names = ["all", each.status, each.satisfaction or "unsure", each.curve or "short"]
+    if each.flagged:
+        names += ["angry", "recovered" if each.recovered else "unrecovered"]
+        names += {"untaken" if wait is None else "taken" for wait in each.waits}
+    if each.flagged or each.satisfaction == "negative":
+        names.append("unhappy")
+    ended_well = each.status != "open" and each.satisfaction == "positive"
+    if went_badly(each.satisfaction, each.curve) or (each.flagged and not ended_well):
+        names.append("attention")
+    if each.unreadable:
+        names.append("unreadable")
+    return names
+
+
+def urgency(each: Activity) -> tuple[float, ...]:
+    """Higher is worse."""
+    return (
+        each.status == "open",
+        each.flagged > 0 and not each.recovered,
+        each.unanswered and each.status != "resolved",
+        each.threat is not None and not each.recovered,
+        went_badly(each.satisfaction, each.curve),
+        each.flagged,
+        each.last_at,
+    )
+
+
+def _with_outcomes(
+    db: Connection, found: Iterable[Activity], alerts_in: Scope | None
+) -> Iterator[Activity]:
+    waits = activity.alert_waits(db, alerts_in) if alerts_in else {}
+    for each in found:
+        if not each.flagged:
+            yield each
+            continue
+        mood = activity.latest_mood(db, each.key)
+        recovered = mood is not None and has_calmed(*mood)
+        yield each._replace(recovered=recovered, waits=tuple(waits.get(each.key, ())))

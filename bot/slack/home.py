@@ -1,0 +1,97 @@
+"""App Home: the open conversations, worst first, and the settings. Drawn anew at each opening."""
+
+import calendar
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+
+from slack_bolt import Ack
+
+from chat_capsule.bot.policy import digests
+from chat_capsule.bot.reports import entries, selections
+from chat_capsule.bot.reports.wording import SENSITIVITY_NAMES, counted, duration
+from chat_capsule.bot.slack.api import SlackApi
+from chat_capsule.bot.slack.blocks import DIVIDER, Block, actions, context, section, value_button
+from chat_capsule.bot.slack.entry_blocks import entry_blocks, extent, page_buttons
+from chat_capsule.bot.slack.objects import Payload
+from chat_capsule.bot.slack.readers import Reader, Readers
+from chat_capsule.bot.slack.replies import attempt, quietly
+from chat_capsule.bot.slack.settings_forms import OPEN_SETTINGS, channel_menu
+
+# The start of the id of each button that draws the tab again.
+HOME_ACTION = "home_"
+# Few enough to keep the settings within reach.
+PAGE_SIZE = 10
+
+
+@dataclass(frozen=True)
+class Home:
+    readers: Readers
+    api: SlackApi
+    background: Executor
+    _visitors: set[str] = field(default_factory=set)
+
+    def on_opened(self, event: Payload) -> None:
+        if event.get("tab") == "home":
+            quietly(self.background, partial(self._publish, event["user"]))
+
+    def on_button(self, ack: Ack, body: Payload, action: Payload) -> None:
+        ack()
+        quietly(self.background, partial(self._publish, body["user"]["id"], int(action["value"])))
+
+    def settings_changed(self, user: str) -> None:
+        """The tab may be behind the form that they have just saved."""
+        if user in self._visitors:
+            self.background.submit(attempt, partial(self._publish, user), str)
+
+    def _publish(self, user: str, start: int = 0) -> None:
+        self._visitors.add(user)
+        # A refusal is published too, in place of whatever a former supervisor last saw.
+        blocks = attempt(lambda: self._draw(user, start), lambda refusal: [section(refusal)])
+        self.api.call("views.publish", user_id=user, view={"type": "home", "blocks": blocks})
+
+    def _draw(self, user: str, start: int) -> list[Block]:
+        with self.readers.admit(user) as reader:
+            scope, zone = reader.scope(0, math.inf), reader.calendar.zone
+            found = list(selections.still_open(reader.db, scope, reader.now))
+            page = entries.page(reader.db, found, scope, start, PAGE_SIZE)
+        angry = [each for each in found if each.flagged and not each.recovered]
+        heading = f"*{counted(page.total, 'open conversation')}*"
+        if angry:
+            unanswered = sum(each.unanswered for each in angry)
+            heading += f": {len(angry):,} still angry, {unanswered:,} of them with no reply"
+        refresh = value_button("Refresh", f"{HOME_ACTION}refresh", str(page.start))
+        as_of = f"As of {datetime.fromtimestamp(reader.now, zone):%a %H:%M}"
+        turning = page_buttons(page, HOME_ACTION, str)
+        return [
+            section(heading if found else "*No conversation is open.*") | {"accessory": refresh},
+            context(as_of, "worst first" if found else "", extent(page)),
+            *entry_blocks(page.entries, zone, self.readers.presenter, with_status=False),
+            *([actions(*turning)] if turning else []),
+            DIVIDER,
+            *_settings(reader),
+            context("For figures and trends, type `/emotion-report`."),
+        ]
+
+
+def _settings(reader: Reader) -> list[Block]:
+    one_channel = section("*Settings for one channel*") | {"accessory": channel_menu()}
+    if reader.sight.only is not None:
+        return [one_channel]
+    chosen, working = reader.chosen, reader.calendar
+    escalation = f"after {duration(chosen.escalate_after_minutes)}" if chosen.escalate_to else "off"
+    weekday = f"{calendar.day_name[digests.first_weekday(working)]}s"
+    days = "working days" if chosen.digest == "daily" else weekday
+    digest = f"{days} at {digests.hour_of(chosen, working):02}:00"
+    facts = {
+        "Sensitivity": SENSITIVITY_NAMES[chosen.sensitivity],
+        "Escalation": escalation,
+        "Quiet hours": " to ".join(f"{each:%H:%M}" for each in chosen.quiet_hours or ()) or "none",
+        "Digest": "off" if chosen.digest == "off" else digest,
+        "Time zone": working.zone,
+    }
+    change = value_button("Change", OPEN_SETTINGS, "workspace")
+    summary = context(*(f"{name}: *{value}*" for name, value in facts.items()))
+    return [section("*Settings*") | {"accessory": change}, summary, one_channel]

@@ -1,0 +1,46 @@
+"""What a report's buttons and menu carry: the way back to one figure's conversations."""
+
+import hashlib
+import json
+from typing import NamedTuple
+
+from chat_capsule.bot.reports.figures import Report
+
+# The start of each such control's id. Ids must differ within a block.
+LIST_ACTION = "list_"
+
+
+class ListLink(NamedTuple):
+    """Grants nothing: whoever follows it is checked again."""
+
+    selection: str
+    period: tuple[float, float]
+    # The period that it is compared with.
+    other: tuple[float, float]
+    # From `tag_of`, or empty for all accounts.
+    account: str = ""
+    # A digest's channel, whose accounts the list must keep to.
+    channel: str = ""
+    start: int = 0
+
+    @property
+    def value(self) -> str:
+        return json.dumps(self, separators=(",", ":"))
+
+
+def read_link(value: str) -> ListLink:
+    selection, period, other, *rest = json.loads(value)
+    return ListLink(selection, tuple(period), tuple(other), *rest)
+
+
+def link_to(report: Report, channel: str = "") -> ListLink:
+    """It ends when the report was made, so that the list holds what the figure counted."""
+    scope = report.scope
+    period = scope.since, min(scope.until, report.made_at + 1)
+    account = tag_of(scope.account) if scope.account else ""
+    return ListLink("all", period, report.period_before, account, channel)
+
+
+def tag_of(account: str) -> str:
+    """An account's id can be a file's name, and a menu's value holds 150 characters."""
+    return hashlib.sha256(account.encode()).hexdigest()[:12]

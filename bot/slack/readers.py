@@ -1,0 +1,53 @@
+"""One supervisor's view of the store, for the command, its lists and App Home."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from chat_capsule.bot.events import LOCAL_TENANT, Clock
+from chat_capsule.bot.policy.calendar import Calendar
+from chat_capsule.bot.preferences import Preferences
+from chat_capsule.bot.records import Sight
+from chat_capsule.bot.slack.audience import Audience
+from chat_capsule.bot.slack.presenter import SlackPresenter
+from chat_capsule.bot.store import names, preferences
+from chat_capsule.bot.store.activity import Scope
+
+# The same for a channel that is hidden, so that it does not give one away.
+NOT_SEEN = "The bot has seen nothing in {} that is yours to supervise."
+
+
+class Reader(NamedTuple):
+    db: Connection
+    tenant: str
+    sight: Sight
+    chosen: Preferences
+    calendar: Calendar
+    now: float
+
+    def scope(self, since: float, until: float, account: str | None = None) -> Scope:
+        return Scope(since, until, (self.tenant, LOCAL_TENANT), account, self.sight)
+
+    def accounts(self) -> dict[str, str]:
+        """The names of those in sight, by id."""
+        known = names.accounts(self.db, (self.tenant, LOCAL_TENANT))
+        return {p.account: each.name for p, each in known.items() if self.sight.shows(p.account)}
+
+
+@dataclass(frozen=True)
+class Readers:
+    audience: Audience
+    presenter: SlackPresenter
+    calendar: Calendar
+    clock: Clock
+
+    @contextmanager
+    def admit(self, user: str, channel: str | None = None) -> Iterator[Reader]:
+        """May call Slack. Raises `UserError` for anyone but a supervisor."""
+        sight, tenant = self.audience.admit(user, channel), self.audience.tenant
+        with self.audience.database.read() as db:
+            chosen = preferences.of_workspace(db, tenant)
+            calendar = self.calendar.in_zone(chosen.timezone)
+            yield Reader(db, tenant, sight, chosen, calendar, self.clock())
