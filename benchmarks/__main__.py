@@ -5,12 +5,10 @@ from pathlib import Path
 
 import click
 
-from benchmarks.datasets import Data
-from benchmarks.distilbert import DISTILBERT
 from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.scorer import Scorer
 
-PARTS = ("accuracy", "scoring", "gpu", "bot")
+PARTS = ("accuracy", "scoring", "gpu", "bot", "slack")
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
@@ -20,19 +18,24 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--bundle", type=_FOLDER, help="Measure this bundle in place of the shipped one.")
 @click.option("--run", type=_FOLDER, help="The bundle's training run, to show what int8 costs.")
 @click.option("--bart", is_flag=True, help="Add BART-large zero-shot to the peers. It is slow.")
-@click.option("--peer", default=DISTILBERT, help="DistilBERT's hub name or folder, for timing.")
+@click.option("--peer", help="DistilBERT's hub name or folder, for timing.")
 def main(
     data: Path,
     parts: tuple[str, ...],
     bundle: Path | None,
     run: Path | None,
     bart: bool,
-    peer: str,
+    peer: str | None,
 ) -> None:
     """DATA is the folder that docs/training.md describes."""
-    model, sets = Bundle.load(bundle), Data(data)
+    model = Bundle.load(bundle)
 
-    def tables() -> Iterator[str]:
+    def beside_peers() -> Iterator[str]:
+        # These load torch, which the Slack benchmark does without.
+        from benchmarks.datasets import Data
+        from benchmarks.distilbert import DISTILBERT
+
+        sets, rival = Data(data), peer or DISTILBERT
         if "accuracy" in parts:
             from benchmarks import accuracy
 
@@ -40,18 +43,23 @@ def main(
         if "scoring" in parts:
             from benchmarks import scoring
 
-            yield from scoring.cpu_tables(model, sets, peer)
+            yield from scoring.cpu_tables(model, sets, rival)
         if "gpu" in parts:
             from benchmarks import scoring
 
-            yield scoring.gpu_table(model, sets, peer)
+            yield scoring.gpu_table(model, sets, rival)
         if "bot" in parts:
             from benchmarks import whole_bot
 
-            yield whole_bot.table(model, sets, peer)
+            yield whole_bot.table(model, sets, rival)
 
-    for table in tables():
-        print(table, end="\n\n", flush=True)
+    if set(parts) != {"slack"}:
+        for table in beside_peers():
+            print(table, end="\n\n", flush=True)
+    if "slack" in parts:
+        from benchmarks import interactions
+
+        print(interactions.table(model))
 
 
 main()
