@@ -27,6 +27,9 @@ from chat_capsule.bot.store import cards, outbox, pictures, preferences
 from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.scorer import Scorer
 
+# The fingerprint of a card that has been blanked.
+_BLANK = "blank"
+
 log = logging.getLogger(__name__)
 
 
@@ -55,6 +58,9 @@ class Outlet(Gallery, Protocol):
 
     def update(self, view: View, channel: str, address: Address) -> Sent: ...
 
+    def blank(self, address: Address, reason: str) -> None:
+        """Replace a card with a line that says nothing of anyone, so that anyone may read it."""
+
 
 @dataclass(frozen=True)
 class Delivery:
@@ -64,6 +70,7 @@ class Delivery:
     scorer: Scorer
     calendar: Calendar
     clock: Clock
+    aggregate_only: bool = False
 
     def step(self) -> float | None:
         """Send the most urgent card. Returns when there is more to do, if ever."""
@@ -96,11 +103,16 @@ class Delivery:
             card = cards.get(db, entry.card)
             channel = placement.channel_of(db, card, self.outlet.default_channel)
             chosen = preferences.of_workspace(db, self.tenant)
+        if self.aggregate_only and card.kind != "digest":
+            self._blank(card, "the bot now reports totals only")
+            with self.database.write() as db:
+                outbox.finish(db, entry)
+            return
         calendar = self.calendar.in_zone(chosen.timezone)
         # Updates notify nobody, and must take deleted words off a card at any hour.
         if not card.address and (until := calendar.quiet_until(self.clock(), chosen.quiet_hours)):
             raise UnavailableError("It is quiet hours.", until)
-        self.outlet.check(channel)
+        self._check(entry, card, channel)
         is_digest = card.kind == "digest"
         view = self._digest(card, channel, calendar) if is_digest else self._explained_view(card)
         fingerprint = fingerprint_of(view)
@@ -120,6 +132,21 @@ class Delivery:
         illustrate(self.database, self.outlet, card, view, channel)
         with self.database.write() as db:
             outbox.finish(db, entry)
+
+    def _check(self, entry: outbox.Entry, card: Card, channel: str) -> None:
+        """The card waits for a safe channel, but deleted words do not stay on it meanwhile."""
+        try:
+            self.outlet.check(channel)
+        except UnavailableError:
+            if entry.is_removal:
+                self._blank(card, "it returns once the supervisors' channel passes its check")
+            raise
+
+    def _blank(self, card: Card, reason: str) -> None:
+        if card.address and card.fingerprint != _BLANK:
+            self.outlet.blank(card.address, reason)
+            with self.database.write() as db:
+                cards.record_post(db, card, card.address, _BLANK, self.clock())
 
     def _digest(self, card: Card, channel: str, calendar: Calendar) -> CardView:
         sight = self.outlet.sight(channel)

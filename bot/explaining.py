@@ -13,7 +13,7 @@ CONTEXT_TURNS = 8
 
 def explain_turn(database: Database, scorer: Scorer, key: Key, message: str) -> None:
     with database.read() as db:
-        turns = messages.turns(db, key)
+        turns = [turn for turn in messages.turns(db, key) if not turn.expired]
     for number, turn in enumerate(turns):
         if turn.message == message:
             before = turns[max(0, number - CONTEXT_TURNS) : number]

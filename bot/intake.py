@@ -1,6 +1,6 @@
 """Files events as messages and marks, each in its conversation, and queues what changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -8,9 +8,19 @@ from typing import NamedTuple
 from chat_capsule.bot.events import Account, Directory, Event, Person
 from chat_capsule.bot.policy import grouping, revisions
 from chat_capsule.bot.policy.calendar import Calendar
+from chat_capsule.bot.policy.erasure import ERASED, Erasures
 from chat_capsule.bot.policy.roles import side_of
 from chat_capsule.bot.records import Message, Side
-from chat_capsule.bot.store import conversations, messages, names, preferences
+from chat_capsule.bot.store import (
+    cards,
+    conversations,
+    homes,
+    messages,
+    names,
+    personal,
+    preferences,
+    wiping,
+)
 
 _NOBODY = Person("A bot", "bot")
 
@@ -40,6 +50,10 @@ def file_arrivals(
         calendars[tenant] = calendar.in_zone(preferences.of_workspace(db, tenant).timezone)
         # A channel that alerts are routed to is a supervisors' channel.
         unwatched |= {(tenant, route) for route in preferences.routes(db, tenant).values()}
+        if times := personal.erasures(db, tenant):
+            before, arrivals = arrivals, list(_without_erased(arrivals, tenant, Erasures(times)))
+            if arrivals != before:
+                wiping.note_removal(db)
     arrivals = [
         each
         for each in arrivals
@@ -48,13 +62,23 @@ def file_arrivals(
     for place, account in {a.event[:3]: a.account for a in arrivals}.items():
         names.save_account(db, *place, account)
     for who, name in {(*a.event[:2], a.event.author): a.person.name for a in arrivals}.items():
-        names.save_person(db, *who, name)
+        if who[2] != ERASED:
+            names.save_person(db, *who, name)
     for event, _, account, side in arrivals:
         if event.kind in ("close", "reopen"):
             conversations.add_mark(db, messages.key_of(db, *event[:4]), event, side)
         else:
             copy = revisions.message_from(event, side, now)
             _Filer(db, account.shared, calendars[event.tenant]).file(copy)
+
+
+def _without_erased(
+    arrivals: Sequence[Arrival], tenant: str, erasures: Erasures
+) -> Iterator[Arrival]:
+    for each in arrivals:
+        event = erasures.scrub(each.event) if each.event.tenant == tenant else each.event
+        if (event.kind, event.author) != ("message", ERASED):
+            yield each._replace(event=event)
 
 
 class _Filer(NamedTuple):
@@ -67,6 +91,8 @@ class _Filer(NamedTuple):
     def file(self, copy: Message) -> None:
         stored = messages.find(self.db, copy.key.place, copy.message)
         message = revisions.merge(stored, copy) if stored else copy
+        if message.deleted or (stored and stored.text != message.text):
+            self._forget(stored, message)
         if stored and revisions.reads_the_same(stored, message):
             if stored != message:
                 messages.save(self.db, message)
@@ -84,6 +110,14 @@ class _Filer(NamedTuple):
             self._place_followers(message)
         if not message.top_level and message.conversation != message.thread:
             self._reconsider_root(message)
+
+    def _forget(self, stored: Message | None, message: Message) -> None:
+        # Even a late copy of a deleted message has had its text in the inbox.
+        wiping.note_removal(self.db)
+        if stored and stored.speaker == "customer":
+            homes.outdate(self.db, stored.tenant)
+            if message.deleted:
+                cards.queue_removals(self.db, stored.key)
 
     def _reconsider_root(self, reply: Message) -> None:
         """A reply can turn a top-level message into a thread that stands alone."""

@@ -8,11 +8,11 @@ from itertools import islice
 from typing import TypeVar
 
 from chat_capsule.bot import intake, scoring
-from chat_capsule.bot.events import Clock, Directory, Event, UnavailableError
+from chat_capsule.bot.events import Clock, Directory, Event, FixedDirectory, UnavailableError
 from chat_capsule.bot.policy.calendar import Calendar
-from chat_capsule.bot.records import Conversation
+from chat_capsule.bot.records import Conversation, Place
 from chat_capsule.bot.retries import backoff, log_failure
-from chat_capsule.bot.store import conversations, inbox
+from chat_capsule.bot.store import conversations, inbox, names
 from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.scorer import Scorer
 
@@ -30,6 +30,7 @@ class Pipeline:
     scorer: Scorer
     calendar: Calendar
     clock: Clock
+    raises_cards: bool = True
 
     def step(self, tenant: str, source: str, directory: Directory) -> float | None:
         """Handle one batch of whatever is waiting. Returns when there is more to do, if ever."""
@@ -47,8 +48,12 @@ class Pipeline:
         while arrivals := [intake.identify(e, directory) for e in islice(remaining, BATCH_SIZE)]:
             with self.database.write() as db:
                 intake.file_arrivals(db, arrivals, self.calendar, self.clock())
-            while changed := self._changed():
-                self._score(changed)
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Score every conversation that has changed."""
+        while changed := self._changed():
+            self._score(changed)
 
     def _changed(self) -> list[Conversation]:
         with self.database.read() as db:
@@ -58,7 +63,7 @@ class Pipeline:
         ready, waiting = {}, {}
         for entry in entries:
             try:
-                ready[entry] = intake.identify(entry.event, directory)
+                ready[entry] = self._identify(entry.event, directory)
             except UnavailableError as error:
                 waiting[entry] = error.retry_at
         with self.database.write() as db:
@@ -67,13 +72,26 @@ class Pipeline:
             for entry, retry_at in waiting.items():
                 inbox.postpone(db, entry, retry_at)
 
+    def _identify(self, event: Event, directory: Directory) -> intake.Arrival:
+        try:
+            return intake.identify(event, directory)
+        except UnavailableError:
+            if event.kind != "delete":
+                raise
+            # A deletion does not wait for the source: what is stored of its account will do.
+            with self.database.read() as db:
+                known = names.accounts(db, (event.tenant,))
+            if (account := known.get(Place(*event[:3]))) is None:
+                raise
+            return intake.identify(event, FixedDirectory({}, {event.account: account}))
+
     def _score(self, changed: Sequence[Conversation]) -> None:
         with self.database.read() as db:
             batch = [scoring.load(db, each, self.scorer.bundle.digest) for each in changed]
         batch = scoring.score(self.scorer, batch)
         with self.database.write() as db:
             for work in batch:
-                scoring.commit(db, work, self.calendar, self.clock())
+                scoring.commit(db, work, self.calendar, self.clock(), self.raises_cards)
 
     def _isolating(
         self,

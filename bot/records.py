@@ -35,11 +35,13 @@ class Key(NamedTuple):
 
 
 class Sight(NamedTuple):
-    """The accounts that a reader's reports show."""
+    """The accounts that a reader's reports show, and in how much detail."""
 
     # None stands for all.
     only: tuple[str, ...] | None = None
     hidden: tuple[str, ...] = ()
+    # Totals alone: no conversation, name or quote.
+    aggregate_only: bool = False
 
     def shows(self, account: str) -> bool:
         return account not in self.hidden and (self.only is None or account in self.only)
@@ -80,6 +82,8 @@ class Message(NamedTuple):
     corrected_at: float | None = None
     # Where in `text` the words that drove its anger are, as JSON pairs of offsets.
     causes: str | None = None
+    # Its text is gone for good, and its scores stand as they are.
+    expired: bool = False
 
     @property
     def key(self) -> Key:
@@ -128,6 +132,16 @@ class Tally(NamedTuple):
     # The customer's last two moods.
     previous_mood: float | None = None
     last_mood: float | None = None
+
+
+class Checkpoint(NamedTuple):
+    """Where a replay starts: the model's state and verdict after a conversation's expired turns."""
+
+    turns: int = 0
+    digest: str | None = None
+    state: bytes | None = None
+    satisfaction: str | None = None
+    curve: str | None = None
 
 
 class Outcome(NamedTuple):

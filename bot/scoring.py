@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from chat_capsule.bot.policy import closing
+from chat_capsule.bot.policy import checkpoints, closing
 from chat_capsule.bot.policy.alerts import turns_to_alert
 from chat_capsule.bot.policy.calendar import Calendar
 from chat_capsule.bot.policy.roles import speaker_of, starter_of
-from chat_capsule.bot.policy.tally import add_turn, with_score
+from chat_capsule.bot.policy.tally import add_turn, with_kept_score, with_score
 from chat_capsule.bot.policy.warnings import Sign, sign_in
 from chat_capsule.bot.preferences import Preferences
 from chat_capsule.bot.raising import Raiser
-from chat_capsule.bot.records import Conversation, Message, Tally
-from chat_capsule.bot.store import cards, conversations, messages, preferences
+from chat_capsule.bot.records import Checkpoint, Conversation, Message, Tally
+from chat_capsule.bot.store import cards, conversations, expiry, messages, preferences
 from chat_capsule.model.runtime.bundle import Thresholds
 from chat_capsule.model.runtime.results import TurnScore, Utterance
 from chat_capsule.model.runtime.scorer import Scorer
@@ -28,6 +28,8 @@ class Work(NamedTuple):
     # Turns written up to then were judged by an earlier bundle, and raise no alert now.
     judged_until: float
     preferences: Preferences
+    # Only for a replay of a conversation in which text has expired.
+    checkpoint: Checkpoint | None
     newly_angry: Sequence[Message] = ()
     signs: Sequence[Sign] = ()
 
@@ -49,18 +51,24 @@ def load(db: Connection, conversation: Conversation, digest: str) -> Work:
         if not message.deleted
     ]
     chosen = preferences.of_account(db, conversation.key.place)
-    conversation = conversation._replace(tally=tally, digest=digest)
-    return Work(conversation, turns, replay, judged_until, chosen)
+    state, checkpoint = None if replay else conversation.state, None
+    if replay:
+        saved = expiry.checkpoint(db, conversation.key)
+        if saved.turns or any(turn.expired for turn in turns):
+            checkpoint = checkpoints.usable(saved, turns, digest)
+            state = checkpoint.state
+    conversation = conversation._replace(state=state, tally=tally, digest=digest)
+    return Work(conversation, turns, replay, judged_until, chosen, checkpoint)
+
+
+def utterances(turns: Sequence[Message]) -> list[Utterance]:
+    return [Utterance(turn.speaker or "staff", turn.text) for turn in turns if not turn.expired]
 
 
 def score(scorer: Scorer, batch: Sequence[Work]) -> list[Work]:
     """Run the model over the whole batch at once. Touches no database."""
     jobs = [
-        (
-            (None if work.replay else work.conversation.state) or scorer.initial_state,
-            [Utterance(turn.speaker or "staff", turn.text) for turn in work.turns],
-        )
-        for work in batch
+        (work.conversation.state or scorer.initial_state, utterances(work.turns)) for work in batch
     ]
     return [
         _judge(work, state, scores, scorer.bundle.manifest.thresholds)
@@ -70,11 +78,18 @@ def score(scorer: Scorer, batch: Sequence[Work]) -> list[Work]:
 
 def _judge(work: Work, state: bytes, scores: Sequence[TurnScore], thresholds: Thresholds) -> Work:
     tally, turns, newly_angry, signs = work.conversation.tally, [], [], []
-    for before, result in zip(work.turns, scores, strict=True):
-        turn = with_score(before, result, thresholds, work.preferences.sensitivity)
+    results, start = iter(scores), work.checkpoint or tally
+    verdict = start.satisfaction, start.curve
+    for before in work.turns:
+        if before.expired:
+            turn = with_kept_score(before)
+        else:
+            result = next(results)
+            turn = with_score(before, result, thresholds, work.preferences.sensitivity)
+            verdict = result.satisfaction.label, result.curve.label
         if before.emotion is None and (sign := sign_in(turn, tally)):
             signs.append(sign)
-        tally = add_turn(tally, turn, result)
+        tally = add_turn(tally, turn, *verdict)
         turns.append(turn)
         judged = before.emotion is not None and before.written_at <= work.judged_until
         if turn.flagged and not before.flagged and (turn.correction or not judged):
@@ -85,7 +100,7 @@ def _judge(work: Work, state: bytes, scores: Sequence[TurnScore], thresholds: Th
     )
 
 
-def commit(db: Connection, work: Work, calendar: Calendar, now: float) -> None:
+def commit(db: Connection, work: Work, calendar: Calendar, now: float, raises_cards: bool) -> None:
     """Save the scores and the state, and queue the posts that follow from them."""
     key, tally = work.conversation.key, work.conversation.tally
     calendar = calendar.in_zone(work.preferences.timezone)
@@ -93,13 +108,17 @@ def commit(db: Connection, work: Work, calendar: Calendar, now: float) -> None:
     alerted_at = max((card.time for card in raised if card.is_standing_alert), default=None)
     marks = closing.by_staff(conversations.marks(db, key), tally)
     to_alert = turns_to_alert(work.newly_angry, alerted_at, marks)
-    alerted = alerted_at is not None or bool(to_alert)
+    alerted = raises_cards and (alerted_at is not None or bool(to_alert))
     outcome = closing.outcome_of(tally, marks, alerted, calendar, now)
     if not conversations.save(db, work.conversation._replace(outcome=outcome)):
         return
     messages.save_scores(db, work.turns)
+    if work.checkpoint is not None:
+        expiry.save_checkpoint(db, key, work.checkpoint)
     raiser = Raiser(db, key, tally, marks, raised)
     raiser.refresh(work.replay)
+    if not raises_cards:
+        return
     raiser.alert(to_alert)
     if outcome.status != "open":
         raiser.summarise(outcome, now)

@@ -1,5 +1,6 @@
 """Settings, from the environment or a `.env` file. docs/commands.md describes each."""
 
+import math
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -35,6 +36,10 @@ def _days(value: str) -> frozenset[int]:
         first, last = (_DAYS.index(span.split("-")[end][:3]) for end in (0, -1))
         days.update((first + step) % 7 for step in range((last - first) % 7 + 1))
     return frozenset(days)
+
+
+def _forever(value: Any) -> Any:
+    return math.inf if _lower(value) == "forever" else value
 
 
 _Words = BeforeValidator(_words)
@@ -108,6 +113,10 @@ class Settings(BaseSettings):
         min_length=1,
         description="days, such as mon-fri or mon,wed,sat",
     )
+    chat_capsule_text_days: Annotated[float, BeforeValidator(_forever)] = Field(
+        default=30, ge=1, description="a number of days, 1 or more, or forever"
+    )
+    chat_capsule_aggregate_only: bool = Field(default=False, description="true or false")
     chat_capsule_model: Path | None = Field(default=None, description="a bundle's folder")
     chat_capsule_device: Annotated[
         Literal["cpu", "cuda", "auto"] | None, BeforeValidator(_lower)
@@ -117,6 +126,10 @@ class Settings(BaseSettings):
     def calendar(self) -> Calendar:
         hours = self.chat_capsule_working_hours
         return Calendar(self.chat_capsule_timezone, self.chat_capsule_working_days, *hours)
+
+    @property
+    def text_seconds(self) -> float:
+        return self.chat_capsule_text_days * 86400
 
     def required(self, name: str) -> str:
         value = getattr(self, name)

@@ -1,5 +1,6 @@
 """Wires the parts into one running bot for one workspace."""
 
+import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -9,6 +10,7 @@ from slack_sdk import WebClient
 
 from chat_capsule.bot.delivery import Delivery
 from chat_capsule.bot.events import Clock, Event, UnavailableError
+from chat_capsule.bot.forgetting import Sweeper, finish_purges
 from chat_capsule.bot.jobs import run_jobs
 from chat_capsule.bot.pipeline import Pipeline
 from chat_capsule.bot.settings import Settings
@@ -32,12 +34,14 @@ from chat_capsule.bot.slack.settings_listeners import SettingsListeners
 from chat_capsule.bot.slack.supervisors import Supervisors
 from chat_capsule.bot.slack.translate import Translator
 from chat_capsule.bot.slack.uploads import Uploads
-from chat_capsule.bot.store import inbox
+from chat_capsule.bot.store import homes, inbox, tenants, wiping
 from chat_capsule.bot.store.database import Database
 from chat_capsule.bot.worker import Worker
 from chat_capsule.model.runtime.scorer import Scorer
 
 REPLY_THREADS = 8
+
+log = logging.getLogger(__name__)
 
 
 class Bot:
@@ -52,6 +56,10 @@ class Bot:
         clock: Clock = time.time,
     ) -> None:
         channel = settings.required("chat_capsule_alert_channel")
+        aggregate_only = settings.chat_capsule_aggregate_only
+        # Before Slack is asked anything: after an uninstall, it refuses the token.
+        finish_purges(database)
+        wiping.wipe(database)
         api = SlackApi(client, clock)
         self.workspace = api.identify()
         team = self.workspace.team
@@ -62,27 +70,47 @@ class Bot:
         self._database = database
         self._calendar = settings.calendar
         self._clock = clock
+        self._started_at = int(clock())
+        self._installed = True
         self._inbox = inbox.Writer(database)
         self._supervisors = Supervisors(api, self.workspace, channel, settings.chat_capsule_admin)
-        self._pipeline = Pipeline(database, scorer, settings.calendar, clock)
-        self._audience = Audience(database, team, self._supervisors, self._directory)
+        self._pipeline = Pipeline(database, scorer, settings.calendar, clock, not aggregate_only)
+        self._sweeper = Sweeper(database, scorer, settings.text_seconds, clock)
+        self._audience = Audience(
+            database, team, self._supervisors, self._directory, aggregate_only
+        )
         outlet = SlackOutlet(api, self._supervisors, self._audience, Cards(self.workspace.url))
-        self._delivery = Delivery(database, team, outlet, scorer, settings.calendar, clock)
+        self._delivery = Delivery(
+            database, team, outlet, scorer, settings.calendar, clock, aggregate_only
+        )
         self._scoring = Worker("scoring", self._score, clock)
-        self._posting = Worker("posting", self._delivery.step, clock)
-        self.workers = (Worker("clock", self._run_jobs, clock), self._scoring, self._posting)
+        self._posting = Worker("posting", self._post, clock)
 
         background = ThreadPoolExecutor(REPLY_THREADS, "reply")
         listeners = Listeners(
             Translator(team, settings.chat_capsule_close_emoji, unwatched=channel),
             self._accept,
             self._channel_changed,
+            self._uninstalled,
             background,
             clock,
         )
         interactions = self._interactions(api, settings, scorer, background)
         secret = settings.slack_signing_secret and settings.required("slack_signing_secret")
         self.app = build_app(client, self.workspace, secret or None, listeners, interactions)
+
+        self._home = interactions.home
+        self._redrawing = Worker("home", self._home.redraw_outdated, clock)
+        self.workers = (
+            Worker("clock", self._run_jobs, clock),
+            self._scoring,
+            self._posting,
+            Worker("sweeping", self._sweep, clock),
+            self._redrawing,
+        )
+        if aggregate_only:
+            with database.write() as db:
+                homes.outdate(db, team)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -100,9 +128,10 @@ class Bot:
     def drain(self) -> None:
         """Do all that is due on the calling thread, in place of the workers."""
         self._run_jobs()
-        for step in (self._score, self._delivery.step):
+        for step in (self._score, self._post, self._sweep):
             while (due := step()) is not None and due <= self._clock():
                 pass
+        self._home.redraw_outdated()
 
     def _interactions(
         self, api: SlackApi, settings: Settings, scorer: Scorer, background: Executor
@@ -110,13 +139,23 @@ class Bot:
         database, supervisors, directory = self._database, self._supervisors, self._directory
         team, wake = self.workspace.team, self._scoring.wake
         thresholds, zone = scorer.bundle.manifest.thresholds, settings.chat_capsule_timezone
-        editor = SettingsEditor(database, team, api, supervisors, directory, thresholds, zone, wake)
+        editor = SettingsEditor(
+            database, team, api, supervisors, directory, self._audience, thresholds, zone, wake
+        )
         presenter = SlackPresenter(self.workspace.url)
         readers = Readers(self._audience, presenter, self._calendar, self._clock)
-        home = Home(readers, api, background)
+        home = Home(readers, api, background, database, team)
         return Interactions(
             ReportCommand(readers, Uploads(api), suggest_staff=not settings.chat_capsule_staff),
-            CardActions(database, team, supervisors, directory, thresholds, wake),
+            CardActions(
+                database,
+                team,
+                supervisors,
+                directory,
+                thresholds,
+                wake,
+                self._audience.aggregate_only,
+            ),
             SettingsListeners(editor, Modals(api, "Settings"), background, home.settings_changed),
             ReportLists(readers, Modals(api, "Conversations"), background),
             home,
@@ -124,8 +163,18 @@ class Bot:
         )
 
     def _accept(self, event: Event) -> None:
-        self._inbox.add(event)
-        self._scoring.wake()
+        if self._installed:
+            self._inbox.add(event)
+            self._scoring.wake()
+
+    def _uninstalled(self, who: str, moment: float) -> None:
+        # The token worked at start-up, so an earlier uninstall has been followed by an install.
+        if who in (self.workspace.team, self.workspace.enterprise) and moment >= self._started_at:
+            with self._database.write() as db:
+                tenants.queue_purge(db, self.workspace.team)
+            self._installed = False
+            log.warning("The app was uninstalled. To go on, install it and restart with its token.")
+            self._scoring.wake()
 
     def _channel_changed(self, channel: str, shared: bool) -> None:
         if shared:
@@ -134,11 +183,26 @@ class Bot:
         self._posting.wake()
 
     def _score(self) -> float | None:
+        if not self._installed:
+            # On this thread, so that no message is being filed meanwhile.
+            finish_purges(self._database)
+            return None
         due = self._pipeline.step(self.workspace.team, SOURCE, self._directory)
         self._posting.wake()
         return due
 
-    def _run_jobs(self) -> float:
+    def _post(self) -> float | None:
+        return self._delivery.step() if self._installed else None
+
+    def _sweep(self) -> float:
+        # An erasure is made by another process, which can wake no thread here.
+        self._scoring.wake()
+        self._redrawing.wake()
+        return self._sweeper.step()
+
+    def _run_jobs(self) -> float | None:
+        if not self._installed:
+            return None
         due = run_jobs(self._database, self.workspace.team, self._calendar, self._clock())
         self._scoring.wake()
         return due

@@ -96,6 +96,7 @@ def _build(
     account = name and account_called(name, shown)
     if name and not account:
         raise UserError(f'No channel or account is called "{name}".')
+    sight = sight._replace(aggregate_only=settings.chat_capsule_aggregate_only)
     scope = Scope(period.since, period.until, None, account or None, sight)
     return build_report(db, scope, period.before, now, zone, not settings.chat_capsule_staff)
 
@@ -106,11 +107,12 @@ def _write_files(db: "Connection", figures: "Report", html: Path | None, csv: Pa
 
     found = list(selections.in_period(db, figures.scope, figures.made_at))
     if html:
-        worst_first = sorted(found, key=selections.urgency, reverse=True)
+        shown = [] if figures.scope.sight.aggregate_only else found
+        worst_first = sorted(shown, key=selections.urgency, reverse=True)
         listed = (entries.entry(db, each, figures.scope) for each in worst_first)
         _write(html, map(str.encode, page.as_html(figures, listed, SlackPresenter())))
     if csv:
-        _write(csv, [table.as_csv(db, found, figures.zone, SlackPresenter())])
+        _write(csv, [table.as_csv(db, found, figures.scope, figures.zone, SlackPresenter())])
 
 
 def _write(path: Path, pieces: Iterable[bytes]) -> None:

@@ -25,18 +25,22 @@ def message_from(event: Event, side: Side, now: float) -> Message:
     )
 
 
+def tombstone(message: Message) -> Message:
+    """Its place in the conversation, with no text, score or correction."""
+    return message._replace(deleted=True, text="", **Message._field_defaults)
+
+
 def merge(stored: Message, copy: Message) -> Message:
-    """Deletion is final, the highest revision's text wins, and gaps are filled from any copy."""
+    """Deletion and expiry are final, the highest revision's text wins, and any copy fills gaps."""
     if copy.deleted:
-        gone = stored._replace(deleted=True, text="", causes=None, threat=None)
-        return gone._replace(speaker=None, emotion=None, flagged=False)
+        return tombstone(stored)
     merged = stored._replace(starter=stored.starter or copy.starter)
     if stored.top_level:
         merged = merged._replace(thread=copy.thread)
     # Importing again applies the staff list as it is now. Live messages keep their side.
     if not stored.author or not (stored.live or copy.live):
         merged = merged._replace(author=copy.author, side=copy.side)
-    if stored.deleted or copy.revision <= stored.revision:
+    if stored.deleted or stored.expired or copy.revision <= stored.revision:
         return merged
     if copy.text != stored.text:
         live = stored.live or copy.live

@@ -5,6 +5,7 @@ from chat_capsule.bot.policy.threats import threat_in
 from chat_capsule.bot.preferences import Sensitivity
 from chat_capsule.bot.records import Message, Tally
 from chat_capsule.model.runtime.bundle import Thresholds
+from chat_capsule.model.runtime.labels import NOT_SURE
 from chat_capsule.model.runtime.results import TurnScore
 
 _NEED_NO_ANSWER = ("greet", "confirm", "thank")
@@ -29,7 +30,18 @@ def with_score(
     )
 
 
-def add_turn(tally: Tally, turn: Message, score: TurnScore) -> Tally:
+def with_kept_score(message: Message) -> Message:
+    """An expired turn cannot be read again, but it can be corrected, or turn out to be staff's."""
+    by_customer = message.speaker == "customer"
+    angry = message.correction == "angry" if message.correction else message.flagged
+    return message._replace(
+        emotion=message.emotion or NOT_SURE,
+        flagged=by_customer and angry,
+        threat=message.threat if by_customer else None,
+    )
+
+
+def add_turn(tally: Tally, turn: Message, satisfaction: str | None, curve: str | None) -> Tally:
     mood_turns = tally.mood_turns + turn.shows_mood
     by_person = turn.side != "bot"
     # Silence runs from when we heard, so that a delayed message is not closed on arrival.
@@ -44,9 +56,9 @@ def add_turn(tally: Tally, turn: Message, score: TurnScore) -> Tally:
         answered_at=turn.time if by_person and turn.speaker == "staff" else tally.answered_at,
         angry_at=turn.time if turn.flagged else tally.angry_at,
         live=tally.live or (turn.live and by_person),
-        satisfaction=score.satisfaction.label if mood_turns else None,
+        satisfaction=satisfaction if mood_turns else None,
         # One point makes no curve.
-        curve=score.curve.label if mood_turns > 1 else None,
+        curve=curve if mood_turns > 1 else None,
         waiting_since=waiting_since,
         asked_at=asked_at,
         previous_mood=tally.last_mood if turn.shows_mood else tally.previous_mood,

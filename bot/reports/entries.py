@@ -42,8 +42,10 @@ def entry(db: Connection, each: Activity, scope: Scope) -> Entry:
 
 
 def page(db: Connection, found: Iterable[Activity], scope: Scope, start: int, size: int) -> Page:
-    """Past the end of a list that has shrunk, this is its last page."""
+    """Past the end of a list that has shrunk, this is its last page. Aggregate-only has none."""
     found = list(found)
+    if scope.sight.aggregate_only:
+        return Page([], 0, len(found), size)
     start = min(start, max(len(found) - 1, 0) // size * size)
     worst = heapq.nlargest(start + size, found, key=urgency)[start:]
     return Page([entry(db, each, scope) for each in worst], start, len(found), size)

@@ -50,6 +50,7 @@ def build_report(
     for each in selections.in_period(db, earlier, now):
         before.add(each)
     accounts = names.accounts(db, scope.tenants)
+    suggest_staff = suggest_staff and not scope.sight.aggregate_only
     limits = MIN_ANSWERED_CONVERSATIONS, MAX_SUGGESTED_STAFF
     return Report(
         scope=scope,

@@ -72,6 +72,8 @@ def figures(report: Report) -> list[Figure]:
         Figure("Recovered", "recovered", _recovered(now), "", f"before: {_recovered(before)}"),
         Figure("Time to acknowledge", "taken", _wait(now), taken, f"before: {_wait(before)}"),
     ]
+    if report.scope.sight.aggregate_only:
+        found = [each for each in found if each.selection != "taken"]
     return found if before.counts["all"] else [each._replace(before="") for each in found]
 
 
@@ -99,6 +101,8 @@ def attention_heading(report: Report, shown: int) -> str:
     total = report.totals.counts["attention"]
     if not total:
         return "No conversation needs attention"
+    if report.scope.sight.aggregate_only:
+        return f"Needs attention: {counted(total, 'conversation')}"
     return f"Needs attention ({f'the first {shown} of ' * (total > shown)}{total:,})"
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from chat_capsule.bot.records import Message
 from chat_capsule.bot.store import names
 
+EXPIRED = "(text expired)"
+
 
 class Quote(NamedTuple):
     name: str
@@ -24,11 +26,11 @@ class Quote(NamedTuple):
 
 
 def quote(db: Connection, turn: Message) -> Quote:
-    spans = None if turn.causes is None else json.loads(turn.causes)
+    spans = [] if turn.expired else json.loads(turn.causes or "null")
     reporter = turn.corrected_by if turn.correction == "angry" else None
     return Quote(
         name=names.of_person(db, turn.tenant, turn.source, turn.author),
-        text=turn.text,
+        text=EXPIRED if turn.expired else turn.text,
         emotion=turn.emotion or "",
         # The model is never certain.
         anger=min(round(turn.anger * 100), 99),

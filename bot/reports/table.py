@@ -1,6 +1,7 @@
-"""A report's conversations as CSV. It quotes no message, since a file outlives a deletion."""
+"""A report as CSV. It quotes no message, since a file outlives a deletion."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 from functools import cache, partial
 from io import StringIO
@@ -8,29 +9,60 @@ from sqlite3 import Connection
 
 from defusedcsv import csv
 
+from chat_capsule.bot.records import Place
 from chat_capsule.bot.reports.presenting import Presenter
 from chat_capsule.bot.reports.selections import selections_of, urgency
+from chat_capsule.bot.reports.totals import Totals
 from chat_capsule.bot.reports.wording import CURVES, STATUSES, printable
 from chat_capsule.bot.store import names
-from chat_capsule.bot.store.activity import Activity
+from chat_capsule.bot.store.activity import Activity, Scope
 
 COLUMNS = (
     *("account", "customer", "last_message", "status", "customer_messages", "flagged_messages"),
     *("recovered", "minutes_to_acknowledge", "satisfaction", "mood_curve", "needs_attention"),
     *("conversation", "link"),
 )
+# The aggregate-only table's columns that count conversations, each with its selection.
+_COUNTED = {
+    "conversations": "all",
+    "flagged_conversations": "angry",
+    "recovered_conversations": "recovered",
+    "unhappy_conversations": "unhappy",
+}
 _YES_NO = ("no", "yes")
 
 
-def as_csv(db: Connection, found: Iterable[Activity], zone: tzinfo, presenter: Presenter) -> bytes:
-    account, person = cache(partial(names.of_account, db)), cache(partial(names.of_person, db))
+def as_csv(
+    db: Connection, found: Iterable[Activity], scope: Scope, zone: tzinfo, presenter: Presenter
+) -> bytes:
+    by_account = scope.sight.aggregate_only
+    rows = _accounts(db, found) if by_account else _conversations(db, found, zone, presenter)
     text = StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(COLUMNS)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    # Without the mark, Excel reads UTF-8 as the local code page.
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _accounts(db: Connection, found: Iterable[Activity]) -> Iterator[tuple[object, ...]]:
+    totals: dict[Place, Totals] = defaultdict(Totals)
+    for each in found:
+        totals[each.key.place].add(each)
+    yield "account", "customer_messages", "flagged_messages", *_COUNTED
+    for place, total in sorted(totals.items()):
+        name = _cell(names.of_account(db, place))
+        counts = (total.counts[selection] for selection in _COUNTED.values())
+        yield name, total.customer_messages, total.flagged_messages, *counts
+
+
+def _conversations(
+    db: Connection, found: Iterable[Activity], zone: tzinfo, presenter: Presenter
+) -> Iterator[tuple[object, ...]]:
+    account, person = cache(partial(names.of_account, db)), cache(partial(names.of_person, db))
+    yield COLUMNS
     for each in sorted(found, key=urgency, reverse=True):
         key = each.key
         wait = next((wait for wait in each.waits if wait is not None), None)
-        writer.writerow(
+        yield (
             (
                 _cell(account(key.place)),
                 _cell(person(key.tenant, key.source, each.customer)),
@@ -47,8 +79,6 @@ def as_csv(db: Connection, found: Iterable[Activity], zone: tzinfo, presenter: P
                 presenter.link(key, key.conversation),
             )
         )
-    # Without the mark, Excel reads UTF-8 as the local code page.
-    return text.getvalue().encode("utf-8-sig")
 
 
 def _cell(text: str) -> str:

@@ -1,7 +1,7 @@
 """Sensitivity in supervisors' terms: alerts a day, and what their corrections suggest."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -32,7 +32,12 @@ class Costs(NamedTuple):
 
 
 def costs(
-    db: Connection, tenant: str, account: str | None, thresholds: Thresholds, now: float
+    db: Connection,
+    tenant: str,
+    account: str | None,
+    thresholds: Thresholds,
+    now: float,
+    hidden: Collection[str] = (),
 ) -> Costs:
     """For one account or, with None, for all that follow the workspace's sensitivity."""
     period = tuning.history(db, tenant, now, WINDOW_SECONDS)
@@ -44,7 +49,7 @@ def costs(
         own = {
             p for p, chosen in preferences.all_overrides(db, tenant).items() if chosen.sensitivity
         }
-        turns = [turn for turn in turns if turn[0][:3] not in own]
+        turns = [turn for turn in turns if turn[0][:3] not in own and turn[0].account not in hidden]
     days = max(1, math.ceil(round(period[1] - period[0]) / DAY_SECONDS))
     return Costs(days, {each: count_alerts(turns, level) for each, level in levels.items()})
 

@@ -4,6 +4,7 @@ import re
 
 from chat_capsule.bot.records import Status
 
+TOTALS_ONLY = "This bot is set to aggregate-only: it shows totals, and no single conversation."
 CURVES = {
     "still": "stayed level",
     "up": "improved",

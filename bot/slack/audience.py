@@ -20,6 +20,7 @@ class Audience:
     tenant: str
     supervisors: Supervisors
     directory: Directory
+    aggregate_only: bool
 
     def admit(self, user: str, channel: str | None = None) -> Sight:
         """What a person may see, or a member of that one channel. Raises `UserError` if nothing."""
@@ -37,12 +38,16 @@ class Audience:
                 refusals.append(refusal)
         if not admitted:
             raise refusals[0]
-        return sight_of(routes, admitted, main in admitted, self._is_private)
+        return self._sight(routes, admitted)
 
     def of_channel(self, channel: str) -> Sight:
         """What may be posted in a supervisors' channel."""
-        in_main = channel == self.supervisors.main_channel
-        return sight_of(self._routes(), {channel}, in_main, self._is_private)
+        return self._sight(self._routes(), {channel})
+
+    def _sight(self, routes: dict[str, str], channels: set[str]) -> Sight:
+        in_main = self.supervisors.main_channel in channels
+        sight = sight_of(routes, channels, in_main, self.is_private)
+        return sight._replace(aggregate_only=self.aggregate_only)
 
     def _routes(self) -> dict[str, str]:
         with self.database.read() as db:
@@ -54,7 +59,7 @@ class Audience:
         except UnavailableError:
             return False
 
-    def _is_private(self, account: str) -> bool:
+    def is_private(self, account: str) -> bool:
         try:
             return self.directory.account(account).private
         except (RefusedError, UnavailableError):

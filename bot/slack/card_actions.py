@@ -9,6 +9,7 @@ from chat_capsule.bot.events import Directory
 from chat_capsule.bot.handling import Handling
 from chat_capsule.bot.policy.roles import side_of, speaker_of
 from chat_capsule.bot.records import Card, Place
+from chat_capsule.bot.reports.wording import TOTALS_ONLY
 from chat_capsule.bot.slack import SOURCE
 from chat_capsule.bot.slack.blocks import Action
 from chat_capsule.bot.slack.supervisors import Supervisors
@@ -40,6 +41,7 @@ class CardActions:
     directory: Directory
     thresholds: Thresholds
     wake: Callable[[], None]
+    aggregate_only: bool
 
     def card_of(self, press: Press) -> Card:
         with self.database.read() as db:
@@ -99,6 +101,8 @@ class CardActions:
 
     @contextmanager
     def _handling(self, user: str, time: float) -> Iterator[Handling]:
+        if self.aggregate_only:
+            raise UserError(TOTALS_ONLY)
         name = self.directory.person(user).name
         with self.database.write() as db:
             names.save_person(db, self.tenant, SOURCE, user, name)

@@ -1,29 +1,36 @@
-"""App Home: the open conversations, worst first, and the settings. Drawn anew at each opening."""
+"""App Home: the open conversations, worst first, and the settings."""
 
 import calendar
+import logging
 import math
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
 from slack_bolt import Ack
 
+from chat_capsule.bot.events import UnavailableError
 from chat_capsule.bot.policy import digests
 from chat_capsule.bot.reports import entries, selections
 from chat_capsule.bot.reports.wording import SENSITIVITY_NAMES, counted, duration
-from chat_capsule.bot.slack.api import SlackApi
+from chat_capsule.bot.slack.api import RefusedError, SlackApi
 from chat_capsule.bot.slack.blocks import DIVIDER, Block, actions, context, section, value_button
 from chat_capsule.bot.slack.entry_blocks import entry_blocks, extent, page_buttons
 from chat_capsule.bot.slack.objects import Payload
 from chat_capsule.bot.slack.readers import Reader, Readers
 from chat_capsule.bot.slack.replies import attempt, quietly
 from chat_capsule.bot.slack.settings_forms import OPEN_SETTINGS, channel_menu
+from chat_capsule.bot.store import homes
+from chat_capsule.bot.store.database import Database
 
 # The start of the id of each button that draws the tab again.
 HOME_ACTION = "home_"
 # Few enough to keep the settings within reach.
 PAGE_SIZE = 10
+_NO_SUCH_TAB = ("invalid_arguments", "not_enabled", "user_not_found")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,8 @@ class Home:
     readers: Readers
     api: SlackApi
     background: Executor
-    _visitors: set[str] = field(default_factory=set)
+    database: Database
+    tenant: str
 
     def on_opened(self, event: Payload) -> None:
         if event.get("tab") == "home":
@@ -43,14 +51,39 @@ class Home:
 
     def settings_changed(self, user: str) -> None:
         """The tab may be behind the form that they have just saved."""
-        if user in self._visitors:
+        if user in self._visitors():
             self.background.submit(attempt, partial(self._publish, user), str)
 
+    def redraw_outdated(self) -> None:
+        """Slack keeps showing a tab as it was published. One that fails stays out of date."""
+        for user in [user for user, outdated in self._visitors().items() if outdated]:
+            try:
+                self._publish(user)
+            except UnavailableError:
+                return
+            except RefusedError as error:
+                log.warning("Slack would not redraw the Home tab of %s (%s).", user, error)
+                if error.code in _NO_SUCH_TAB:
+                    with self.database.write() as db:
+                        homes.forget(db, self.tenant, user)
+
+    def _visitors(self) -> dict[str, bool]:
+        with self.database.read() as db:
+            return homes.visitors(db, self.tenant)
+
     def _publish(self, user: str, start: int = 0) -> None:
-        self._visitors.add(user)
+        with self.database.write() as db:
+            version = homes.visit(db, self.tenant, user)
         # A refusal is published too, in place of whatever a former supervisor last saw.
-        blocks = attempt(lambda: self._draw(user, start), lambda refusal: [section(refusal)])
+        blocks, admitted = attempt(
+            lambda: (self._draw(user, start), True), lambda refusal: ([section(refusal)], False)
+        )
         self.api.call("views.publish", user_id=user, view={"type": "home", "blocks": blocks})
+        with self.database.write() as db:
+            if admitted:
+                homes.record_drawing(db, self.tenant, user, version)
+            else:
+                homes.forget(db, self.tenant, user)
 
     def _draw(self, user: str, start: int) -> list[Block]:
         with self.readers.admit(user) as reader:
@@ -64,10 +97,11 @@ class Home:
             heading += f": {len(angry):,} still angry, {unanswered:,} of them with no reply"
         refresh = value_button("Refresh", f"{HOME_ACTION}refresh", str(page.start))
         as_of = f"As of {datetime.fromtimestamp(reader.now, zone):%a %H:%M}"
-        turning = page_buttons(page, HOME_ACTION, str)
+        turning = page_buttons(page, HOME_ACTION, str) if page.entries else []
+        order = ("worst first", extent(page)) if page.entries else ()
         return [
             section(heading if found else "*No conversation is open.*") | {"accessory": refresh},
-            context(as_of, "worst first" if found else "", extent(page)),
+            context(as_of, *order, "totals only" if reader.sight.aggregate_only else ""),
             *entry_blocks(page.entries, zone, self.readers.presenter, with_status=False),
             *([actions(*turning)] if turning else []),
             DIVIDER,

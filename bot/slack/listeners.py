@@ -42,6 +42,8 @@ class Listeners:
     accept: Callable[[Event], None]
     # Told the id of a channel whose readers have changed, and whether it was shared.
     channel_changed: Callable[[str, bool], None]
+    # Told the workspace or organisation that removed the app, and when.
+    uninstalled: Callable[[str, float], None]
     # Runs whatever calls Slack, which must not delay an acknowledgement.
     background: Executor
     clock: Clock
@@ -55,6 +57,10 @@ class Listeners:
 
     def on_channel_change(self, event: Payload) -> None:
         self.channel_changed(str(event.get("channel")), event["type"] == "channel_shared")
+
+    def on_uninstall(self, body: Payload) -> None:
+        who = body.get("team_id") or body.get("enterprise_id")
+        self.uninstalled(str(who), float(body.get("event_time") or self.clock()))
 
     def on_close_shortcut(self, ack: Ack, shortcut: Payload, respond: Respond) -> None:
         stored = self._store(lambda: self.translator.shortcut(shortcut, self.clock()))
@@ -108,6 +114,7 @@ def build_app(
         listeners.on_channel_change
     )
     app.event("app_home_opened")(interactions.home.on_opened)
+    app.event("app_uninstalled")(listeners.on_uninstall)
     # Slack retries an event that has no listener.
     app.event(re.compile(""))(lambda: None)
     app.message_shortcut(CLOSE_SHORTCUT)(listeners.on_close_shortcut)

@@ -14,6 +14,7 @@ from chat_capsule.bot.reports.notice_views import EscalationView
 from chat_capsule.bot.reports.views import View
 from chat_capsule.bot.slack.api import RefusedError, SlackApi
 from chat_capsule.bot.slack.audience import Audience
+from chat_capsule.bot.slack.blocks import line
 from chat_capsule.bot.slack.cards import Cards
 from chat_capsule.bot.slack.directory import people_in
 from chat_capsule.bot.slack.supervisors import Supervisors
@@ -62,13 +63,14 @@ class SlackOutlet:
             with suppress(RefusedError):
                 self.api.call("chat.delete", channel=address.channel, ts=address.message)
             return self.post(view, channel, None)
-        try:
+        with _unless_deleted():
             return self._send("chat.update", view, channel, {"ts": address.message})
-        except RefusedError as error:
-            # A supervisor who deleted a card does not want it back.
-            if error.code != "message_not_found":
-                raise
         return Sent(address)
+
+    def blank(self, address: Address, reason: str) -> None:
+        content = line(f"This card is hidden: {reason}.")._asdict()
+        with _unless_deleted():
+            self.api.call("chat.update", channel=address.channel, ts=address.message, **content)
 
     def add_picture(self, chart: Chart, under: Address) -> str | None:
         with _optional("add"):
@@ -104,6 +106,16 @@ class SlackOutlet:
             raise
         thread = (answer.get("message") or {}).get("thread_ts") or answer["ts"]
         return Sent(Address(channel, answer["ts"]), None if chart else thread)
+
+
+@contextmanager
+def _unless_deleted() -> Iterator[None]:
+    """A supervisor who deleted a card does not want it back."""
+    try:
+        yield
+    except RefusedError as error:
+        if error.code != "message_not_found":
+            raise
 
 
 @contextmanager

@@ -10,10 +10,12 @@ from chat_capsule.bot.events import LOCAL_TENANT, Clock
 from chat_capsule.bot.policy.calendar import Calendar
 from chat_capsule.bot.preferences import Preferences
 from chat_capsule.bot.records import Sight
+from chat_capsule.bot.reports.wording import TOTALS_ONLY
 from chat_capsule.bot.slack.audience import Audience
 from chat_capsule.bot.slack.presenter import SlackPresenter
 from chat_capsule.bot.store import names, preferences
 from chat_capsule.bot.store.activity import Scope
+from chat_capsule.model.runtime.errors import UserError
 
 # The same for a channel that is hidden, so that it does not give one away.
 NOT_SEEN = "The bot has seen nothing in {} that is yours to supervise."
@@ -29,6 +31,10 @@ class Reader(NamedTuple):
 
     def scope(self, since: float, until: float, account: str | None = None) -> Scope:
         return Scope(since, until, (self.tenant, LOCAL_TENANT), account, self.sight)
+
+    def require_detail(self) -> None:
+        if self.sight.aggregate_only:
+            raise UserError(TOTALS_ONLY)
 
     def accounts(self) -> dict[str, str]:
         """The names of those in sight, by id."""

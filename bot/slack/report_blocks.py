@@ -41,7 +41,7 @@ def draw_report(report: Report, presenter: SlackPresenter) -> Content:
     link, concerns = link_to(report), report.concerns[:MAX_CONCERNS]
     blocks = [
         *_figures(title, report, _mixes(report)),
-        _ways_in(report, link),
+        *_ways_in(report, link),
         *_accounts(report, link),
         DIVIDER,
         section(f"*{outline.attention_heading(report, len(concerns))}*"),
@@ -60,7 +60,7 @@ def draw_digest(view: DigestView, with_chart: bool) -> Content:
     chart = anger_chart(report) if with_chart else None
     blocks = [
         *_figures(title, report),
-        _ways_in(report, link),
+        *_ways_in(report, link),
         *_accounts(report, link),
         *([chart_block(chart)] if chart else []),
     ]
@@ -90,8 +90,10 @@ def _mixes(report: Report) -> list[str]:
     return [f"{name}: {' · '.join(mix.values())}" for name, mix in mixes.items()]
 
 
-def _ways_in(report: Report, link: ListLink) -> Block:
+def _ways_in(report: Report, link: ListLink) -> list[Block]:
     """Buttons for the figures that call for action, and a menu of them all."""
+    if report.scope.sight.aggregate_only:
+        return []
     counts = report.totals.counts
     values = {name: link._replace(selection=name).value for name in TITLES}
     buttons = [
@@ -109,7 +111,7 @@ def _ways_in(report: Report, link: ListLink) -> Block:
             if counts[name] or report.before.counts[name]
         ],
     }
-    return actions(*buttons, menu)
+    return [actions(*buttons, menu)]
 
 
 def _accounts(report: Report, link: ListLink) -> list[Block]:
@@ -119,15 +121,19 @@ def _accounts(report: Report, link: ListLink) -> list[Block]:
     telling = [each for each in report.accounts if each.unhappy or each.trend][:MAX_ACCOUNTS]
     rest = [each for each in report.accounts if each not in telling]
     blocks = [DIVIDER, section(f"*{outline.ACCOUNTS_HEADING}*")]
-    blocks += (_account(each, link) for each in telling)
+    blocks += (
+        _account(each, None if report.scope.sight.aggregate_only else link) for each in telling
+    )
     unhappy = sum(each.unhappy for each in rest)
     others = counted(len(rest), "other account" if telling else "account")
     note = f"{others}: {counted(unhappy, 'unhappy conversation')}" if rest else ""
     return [*blocks, context("Unhappy: angry, or with negative satisfaction", note)]
 
 
-def _account(account: Standing, link: ListLink) -> Block:
-    to_list = link._replace(account=tag_of(account.place.account))
+def _account(account: Standing, link: ListLink | None) -> Block:
     name = f"{_MARKS[account.trend]} *{safe(account.name)}* {outline.trend(account)}".rstrip()
-    button = value_button("Show", f"{LIST_ACTION}account", to_list.value)
-    return section(f"{name}\n{outline.standing(account)}") | {"accessory": button}
+    block = section(f"{name}\n{outline.standing(account)}")
+    if link is None:
+        return block
+    to_list = link._replace(account=tag_of(account.place.account))
+    return block | {"accessory": value_button("Show", f"{LIST_ACTION}account", to_list.value)}

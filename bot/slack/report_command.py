@@ -79,6 +79,7 @@ class ReportCommand:
         return report_request.only_channel(text, {p.account: a.name for p, a in known.items()})
 
     def _conversation(self, reader: Reader, channel: str, message: str) -> Answer:
+        reader.require_detail()
         turn = messages.find(reader.db, Place(reader.tenant, SOURCE, channel), message)
         if turn is None or not reader.sight.shows(channel):
             raise UserError("The bot has read no such message in a channel that you supervise.")
@@ -92,7 +93,7 @@ class ReportCommand:
         zone = reader.calendar.zone
         if not (found := list(selections.in_period(reader.db, scope, reader.now))):
             return outline.EMPTY
-        table = as_csv(reader.db, found, zone, self.readers.presenter)
+        table = as_csv(reader.db, found, scope, zone, self.readers.presenter)
         name = f"emotion-report-{reader.calendar.day(reader.now)}.csv"
         title = f"Emotion report, {outline.period(scope.since, scope.until, zone)}"
         self.uploads.share(self.uploads.direct_channel(user), name, table, title=title)

@@ -38,6 +38,7 @@ class ReportLists:
 
     def _draw(self, user: str, link: ListLink) -> Modal:
         with self.readers.admit(user, link.channel) as reader:
+            reader.require_detail()
             accounts, zone = reader.accounts(), reader.calendar.zone
             account = next((each for each in accounts if tag_of(each) == link.account), None)
             if link.account and account is None:

@@ -12,6 +12,7 @@ from chat_capsule.bot.records import Place
 from chat_capsule.bot.reports import tuning
 from chat_capsule.bot.slack import SOURCE, settings_forms
 from chat_capsule.bot.slack.api import RefusedError, SlackApi
+from chat_capsule.bot.slack.audience import Audience
 from chat_capsule.bot.slack.directory import people_in
 from chat_capsule.bot.slack.forms import FieldError, Modal
 from chat_capsule.bot.slack.supervisors import Supervisors
@@ -32,6 +33,7 @@ class SettingsEditor:
     api: SlackApi
     supervisors: Supervisors
     directory: Directory
+    audience: Audience
     thresholds: Thresholds
     default_zone: ZoneInfo
     wake: Callable[[], None]
@@ -39,11 +41,13 @@ class SettingsEditor:
     def form(self, user: str, channel: str | None) -> Modal:
         self._admit(user, channel)
         groups, now = self._groups(), self.api.clock()
+        hidden = () if channel else self.audience.admit(user).hidden
         with self.database.read() as db:
             workspace = preferences.of_workspace(db, self.tenant)
-            costs = tuning.costs(db, self.tenant, channel, self.thresholds, now)
+            costs = tuning.costs(db, self.tenant, channel, self.thresholds, now, hidden)
             if channel is None:
-                own = [place.account for place in preferences.all_overrides(db, self.tenant)]
+                places = preferences.all_overrides(db, self.tenant)
+                own = [place.account for place in places if place.account not in hidden]
                 return settings_forms.workspace_form(
                     workspace, costs, groups, own, self.default_zone
                 )
@@ -71,9 +75,26 @@ class SettingsEditor:
     def _admit(self, user: str, channel: str | None) -> None:
         with self.database.read() as db:
             routed_to = preferences.routes(db, self.tenant)
-        self.supervisors.admit_for_account(user, _ACTION, routed_to.get(channel or ""))
+        if channel and channel in routed_to and self.audience.is_private(channel):
+            self._admit_to_route(user, routed_to[channel])
+        else:
+            self.supervisors.admit_for_account(user, _ACTION, routed_to.get(channel or ""))
         if channel and channel in (self.supervisors.main_channel, *routed_to.values()):
             raise UserError("That is a supervisors' channel; choose a support channel.")
+
+    def _admit_to_route(self, user: str, route: str) -> None:
+        """Whoever can remove a private channel's route can put it in the main reports."""
+        verdict = self.supervisors.guard(route).verdict()
+        # A route that only the bot is left in has nobody to mend it either.
+        is_broken = verdict.problem or len(verdict.members) < 2
+        if is_broken and self.directory.person(user).standing == "admin":
+            return
+        if user not in verdict.members:
+            raise UserError(
+                "Only that channel's own supervisors can change its settings, or a workspace "
+                "admin while their channel fails its check."
+            )
+        self.supervisors.admit(user, _ACTION, route)
 
     def _check_route(self, channel: str, destination: str, user: str) -> None:
         if destination == channel:

@@ -54,6 +54,15 @@ def add(
     return card
 
 
+def acted_on_by(db: Connection, tenant: str, person: str) -> list[Card]:
+    return _select(db, "tenant = ? AND ? IN (taken_by, dismissed_by)", (tenant, person))
+
+
+def queue_removals(db: Connection, key: Key) -> None:
+    for card in of(db, key):
+        outbox.queue_removal(db, card)
+
+
 def record_post(db: Connection, card: Card, address: Address, fingerprint: str, now: float) -> None:
     db.execute(
         """UPDATE cards SET channel = ?, post = ?, fingerprint = ?,

@@ -52,6 +52,22 @@ def touch(db: Connection, key: Key, position: tuple[float, str]) -> None:
     )
 
 
+def rescore_quietly(db: Connection, key: Key) -> None:
+    """Queue a replay that, like a new bundle's, raises no alert for turns already judged."""
+    db.execute(
+        f"UPDATE conversations SET {_QUEUE}, state = NULL, digest = NULL WHERE {IS_KEY}", key
+    )
+
+
+def save_state(db: Connection, conversation: Conversation) -> bool:
+    """As `save`, for the state alone. What is queued stays queued."""
+    cursor = db.execute(
+        f"UPDATE conversations SET state = ?, version = version + 1 WHERE {IS_KEY} AND version = ?",
+        (conversation.state, *conversation.key, conversation.version),
+    )
+    return cursor.rowcount == 1
+
+
 def queue_silent(db: Connection, now: float) -> None:
     """Queue those that have gone quiet, or whose customer has waited too long."""
     for moment in ("quiet_at", "overdue_at"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Self
+from typing import BinaryIO, Self
 
 import sqlite_utils
 
@@ -14,8 +14,14 @@ from chat_capsule.bot.store.migrations import migrations
 from chat_capsule.model.runtime.errors import UserError
 
 BUSY_TIMEOUT_SECONDS = 10
+# Acknowledgements wait while the log is being emptied.
+EMPTY_LOG_WAIT_SECONDS = 0.25
 # Matches the four columns of a `Key`.
 IS_KEY = "tenant = ? AND source = ? AND account = ? AND conversation = ?"
+
+
+class BusyError(Exception):
+    """Someone else is using the database; try again shortly."""
 
 
 @contextmanager
@@ -34,6 +40,7 @@ class Database:
         # Waiting here, and not in SQLite's busy handler, hands the lock over without sleeping.
         self._write_lock = threading.Lock()
         self._readers: SimpleQueue[sqlite3.Connection] = SimpleQueue()
+        self._file: BinaryIO | None = None
         try:
             if not path.exists():
                 path.touch(mode=0o600)
@@ -67,11 +74,37 @@ class Database:
         finally:
             self._readers.put(connection)
 
+    @contextmanager
+    def at_rest(self) -> Iterator[sqlite3.Connection]:
+        """A write transaction with an empty log, so that the file holds each page's only copy.
+
+        Raises `BusyError` while a reader needs the log, or another process is writing.
+        """
+        with self._write_lock, closing(self._connect(EMPTY_LOG_WAIT_SECONDS)) as db, db:
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise BusyError
+            try:
+                db.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                raise (BusyError() if "BUSY" in error.sqlite_errorname else error) from None
+            if Path(f"{self._path.resolve()}-wal").stat().st_size:
+                raise BusyError
+            yield db
+
+    @property
+    def file(self) -> BinaryIO:
+        """Stays open, since closing any handle on the file would release SQLite's locks."""
+        if self._file is None:
+            self._file = self._path.open("r+b", buffering=0)
+        return self._file
+
     def close(self) -> None:
         while not self._readers.empty():
             self._readers.get().close()
         with self._write_lock:
             self._writer.close()
+        if self._file:
+            self._file.close()
 
     def __enter__(self) -> Self:
         return self
@@ -79,9 +112,9 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self, timeout: float = BUSY_TIMEOUT_SECONDS) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self._path, BUSY_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
+            self._path, timeout, isolation_level=None, check_same_thread=False
         )
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA secure_delete = ON")

@@ -71,3 +71,31 @@ def postpone(db: Connection, entry: Entry, until: float) -> None:
     db.execute(
         "UPDATE inbox SET attempts = attempts + 1, due_at = ? WHERE id = ?", (until, entry.id)
     )
+
+
+def readable(db: Connection, tenant: str) -> list[Entry]:
+    query = "SELECT id, attempts, event FROM inbox WHERE tenant = ? AND json_valid(event)"
+    return [Entry(*row) for row in db.execute(query, (tenant,))]
+
+
+def rewrite(db: Connection, entry: Entry, event: Event) -> None:
+    db.execute("UPDATE inbox SET event = ? WHERE id = ?", (json.dumps(event._asdict()), entry.id))
+
+
+def clear_deleted_text(db: Connection) -> bool:
+    """From the events that have had to wait, as others are about to be filed. True if any."""
+    cursor = db.execute(
+        """WITH waiting AS MATERIALIZED (
+            SELECT id, tenant, source, json_extract(event, '$.account') AS account,
+                json_extract(event, '$.message') AS message, json_extract(event, '$.kind') AS kind,
+                json_extract(event, '$.text') != '' AS has_text
+            FROM inbox WHERE attempts > 0 AND json_valid(event)
+        )
+        UPDATE inbox SET event = json_set(event, '$.text', '') WHERE id IN (
+            SELECT id FROM waiting CROSS JOIN messages USING (tenant, source, account, message)
+            WHERE has_text AND deleted
+            UNION SELECT id FROM waiting WHERE has_text AND (tenant, source, account, message) IN (
+                SELECT tenant, source, account, message FROM waiting WHERE kind = 'delete')
+        ) RETURNING id"""
+    )
+    return bool(cursor.fetchall())

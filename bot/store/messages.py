@@ -76,6 +76,18 @@ def customers_among(db: Connection, place: Place, people: Collection[str]) -> li
     return [each for each in sorted(people) if db.execute(query, (*place, each)).fetchone()]
 
 
+def involving(db: Connection, tenant: str, person: str) -> list[Message]:
+    """Those that a person wrote, corrected or is mentioned in, and the replies to their threads."""
+    rows = db.execute(
+        f"""SELECT {_COLUMNS} FROM messages NOT INDEXED WHERE tenant = :tenant
+        AND (:person IN (author, starter, corrected_by)
+            OR instr(text, '<@' || :person || '>') OR instr(text, '<@' || :person || '|'))
+        ORDER BY time, message""",
+        {"tenant": tenant, "person": person},
+    )
+    return [Message(*row) for row in rows]
+
+
 def key_of(db: Connection, tenant: str, source: str, account: str, thread: str) -> Key:
     """The conversation that a thread is in: its own, unless it has joined another."""
     row = db.execute(

@@ -139,6 +139,36 @@ CREATE TABLE pictures (
 )
 """
 
+_PRIVACY = f"""
+ALTER TABLE messages ADD expired INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX messages_with_text ON messages (stored_at) WHERE NOT expired AND NOT deleted;
+
+CREATE TABLE checkpoints (
+    {_PLACE}, conversation TEXT NOT NULL, turns INTEGER NOT NULL,
+    digest TEXT, state BLOB, satisfaction TEXT, curve TEXT,
+    PRIMARY KEY (tenant, source, account, conversation)
+);
+
+CREATE TABLE text_grace (since REAL NOT NULL);
+INSERT INTO text_grace SELECT strftime('%s', 'now') FROM messages LIMIT 1;
+
+CREATE TABLE erasures (
+    tenant TEXT NOT NULL, person_hash TEXT NOT NULL, time REAL NOT NULL,
+    PRIMARY KEY (tenant, person_hash)
+) WITHOUT ROWID;
+
+CREATE TABLE homes (
+    tenant TEXT NOT NULL, person TEXT NOT NULL,
+    version INTEGER NOT NULL DEFAULT 0, drawn INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (tenant, person)
+) WITHOUT ROWID;
+
+CREATE TABLE removals (made INTEGER NOT NULL, wiped INTEGER NOT NULL, writes INTEGER NOT NULL);
+INSERT INTO removals SELECT count(*), 0, 0 FROM text_grace;
+
+CREATE TABLE purges (tenant TEXT PRIMARY KEY) WITHOUT ROWID
+"""
+
 
 def _run(db: Database, script: str) -> None:
     # `executescript` would commit the migration's transaction half way.
@@ -159,3 +189,8 @@ def m002_handling_alerts(db: Database) -> None:
 @migrations()
 def m003_reports(db: Database) -> None:
     _run(db, _REPORTS)
+
+
+@migrations()
+def m004_privacy(db: Database) -> None:
+    _run(db, _PRIVACY)

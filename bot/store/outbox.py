@@ -18,12 +18,19 @@ _POST_ORDER: dict[CardKind, int] = {
 _UPDATE = 2
 # A fold's count must not wait for the flood that it counts.
 _RECOUNT = -2
+# Nor must taking deleted words off a card.
+_REMOVAL = -3
 
 
 class Entry(NamedTuple):
     card: int
     version: int
     attempts: int
+    priority: int
+
+    @property
+    def is_removal(self) -> bool:
+        return self.priority == _REMOVAL
 
 
 def refresh(db: Connection, card: Card, due_at: float = 0) -> None:
@@ -35,6 +42,13 @@ def refresh(db: Connection, card: Card, due_at: float = 0) -> None:
     )
 
 
+def queue_removal(db: Connection, card: Card) -> None:
+    """Put a posted card first, since it may show what has been deleted."""
+    if card.address and card.kind != "escalation":
+        refresh(db, card)
+        db.execute("UPDATE outbox SET priority = ?, due_at = 0 WHERE card = ?", (_REMOVAL, card.id))
+
+
 def _priority(card: Card, posted: bool) -> int:
     if not posted:
         return _POST_ORDER[card.kind]
@@ -43,7 +57,7 @@ def _priority(card: Card, posted: bool) -> int:
 
 def first_due(db: Connection, tenant: str, now: float) -> Entry | None:
     row = db.execute(
-        """SELECT card, version, attempts FROM outbox WHERE tenant = ? AND due_at <= ?
+        """SELECT card, version, attempts, priority FROM outbox WHERE tenant = ? AND due_at <= ?
         ORDER BY priority, card LIMIT 1""",
         (tenant, now),
     ).fetchone()

@@ -39,6 +39,20 @@ def tenants(db: Connection) -> list[str]:
     return [tenant for (tenant,) in db.execute("SELECT DISTINCT tenant FROM preferences")]
 
 
+def escalating_to(db: Connection, tenant: str, person: str) -> dict[Place, Preferences | Overrides]:
+    found: dict[Place, Preferences | Overrides] = {Place(tenant, "", ""): of_workspace(db, tenant)}
+    found |= all_overrides(db, tenant)
+    return {place: each for place, each in found.items() if person in (each.escalate_to or ())}
+
+
+def remove_recipient(db: Connection, tenant: str, person: str) -> None:
+    """A channel that is left with nobody follows the workspace again."""
+    for place, chosen in escalating_to(db, tenant, person).items():
+        others = tuple(each for each in chosen.escalate_to or () if each != person)
+        nobody = None if place.account else ()
+        _save(db, place, chosen.model_copy(update={"escalate_to": others or nobody}))
+
+
 def save_workspace(db: Connection, tenant: str, preferences: Preferences) -> None:
     _save(db, Place(tenant, "", ""), preferences)
 

@@ -1,3 +1,4 @@
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -24,6 +25,12 @@ def scorer():
 @pytest.fixture
 def clock():
     return Clock()
+
+
+@pytest.fixture
+def today(clock):
+    """For tests of commands, which go by the real time."""
+    clock.now = time.time() - 600
 
 
 @pytest.fixture

@@ -158,10 +158,10 @@ class Harness:
         self.wait(1)
         return self.slack.modals.answer(user, reply.json() if reply.text else {})
 
-    def configure(self, channel=None, **entries):
-        self.open_settings(channel)
-        assert self.submit(**entries) == {}
-        assert self.slack.modals.top("USUPERVISOR") is None
+    def configure(self, channel=None, user="USUPERVISOR", **entries):
+        self.open_settings(channel, user)
+        assert self.submit(user, **entries) == {}
+        assert self.slack.modals.top(user) is None
 
     def posts_saying(self, text, channel="CALERTS"):
         return [post for post in self.slack.posts(channel) if text in post["text"]]
@@ -192,6 +192,11 @@ class Harness:
     def statuses(self):
         query = "SELECT status FROM conversations WHERE customer_turns ORDER BY conversation"
         return [status for (status,) in self.rows(query)]
+
+
+def on_disk():
+    """Every byte of the database, its log and its index, as text."""
+    return "".join(p.read_bytes().decode("latin-1") for p in Path().glob("chat-capsule.db*"))
 
 
 def buttons(post):

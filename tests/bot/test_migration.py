@@ -6,7 +6,7 @@ import pytest
 
 from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.errors import UserError
-from tests.bot.harness import ANGRY, ANSWER, MINUTE, buttons
+from tests.bot.harness import ANGRY, ANSWER, DAY, MINUTE, buttons, on_disk
 from tests.fake_slack import words
 from tests.fake_slack.workspace import BOT
 
@@ -54,7 +54,18 @@ def test_reports_and_home_cover_what_the_first_schema_stored(old, start):
     assert "Gus Guest" in words(bot.open_home())
 
 
-@pytest.mark.parametrize("last_step", ["INDEX cards_escalating ON cards", "TABLE pictures"])
+def test_old_text_gets_its_whole_time_from_the_upgrade(old, today, start):
+    bot = start()
+    bot.wait(29 * DAY)
+    assert ("customer", ANGRY) in bot.turns()[0]
+
+    bot.wait(2 * DAY)
+    assert ANGRY not in on_disk()
+
+
+@pytest.mark.parametrize(
+    "last_step", ["INDEX cards_escalating ON cards", "TABLE pictures", "TABLE purges"]
+)
 def test_a_migration_that_fails_half_way_changes_nothing(old, last_step):
     old.execute(f"CREATE {last_step} (time)")
     before = list(old.iterdump())

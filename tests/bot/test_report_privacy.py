@@ -92,3 +92,34 @@ def test_the_command_line_leaves_it_out_unless_asked(routed, cli):
     assert "Left out: 1 private channel" in result.stderr
     assert "Gus" not in Path("t.csv").read_text() + Path("p.html").read_text()
     assert "Payroll" in cli("report", "--since", "all", "--all-channels").stdout
+
+
+def test_main_supervisors_can_neither_see_nor_change_its_settings(routed):
+    for refused in (routed.open_settings("CPRIVATE"), routed.open_settings("CPRIVATE", "UGUEST")):
+        assert "own supervisors" in words(refused) and "submit" not in refused
+    assert "CPRIVATE" not in words(form := routed.open_settings())
+    assert "1 alert" not in json.dumps(form)
+    assert "1 alert" in json.dumps(routed.open_settings(user="UADMIN"))
+
+
+def test_a_form_opened_before_the_route_cannot_remove_it(bot, slack):
+    slack.workspace.add_channel("CHR", "hr-leads", ["UAGENT", "UBOT"], private=True)
+    bot.open_settings("CPRIVATE")
+    bot.configure("CPRIVATE", "UADMIN", route="CHR")
+    bot.submit(route=None)
+
+    assert "Not saved. Only that channel's own" in words(slack.modals.top("USUPERVISOR"))
+    assert "CHR" in str(bot.rows("SELECT value FROM preferences"))
+
+
+@pytest.mark.parametrize("members", [["UAGENT", "UGUEST", "UBOT"], ["UAGENT"], ["UBOT"]])
+def test_an_admin_may_mend_the_route_only_while_it_is_broken(routed, slack, members):
+    slack.workspace.channels["CHR"].members.remove("UADMIN")
+    routed.wait(MINUTE)
+    assert "own supervisors" in words(routed.open_settings("CPRIVATE", "UADMIN"))
+
+    slack.workspace.channels["CHR"].members = members
+    routed.wait(MINUTE)
+    assert "own supervisors" in words(routed.open_settings("CPRIVATE"))
+    routed.configure("CPRIVATE", "UADMIN", route=None)
+    assert "2 conversations" in words(routed.report())

@@ -114,7 +114,7 @@ def test_an_escalation_that_would_reach_nobody_calls_on_the_channel(routed):
     routed.configure(people=["UADMIN"])
     routed.say(ANGRY, channel="CPRIVATE")
     routed.wait(HOUR)
-    routed.configure("CPRIVATE", people=["ULEAD"])
+    routed.configure("CPRIVATE", "ULEAD", people=["ULEAD"])
     routed.say(ANGRY, "UMEMBER", "CPRIVATE")
     routed.wait(HOUR)
 

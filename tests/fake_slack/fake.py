@@ -139,6 +139,8 @@ class FakeSlack:
             raise RefusalError("not_authed")
         if token not in (APP_TOKEN, BOT_TOKEN):
             raise RefusalError("invalid_auth")
+        if token == BOT_TOKEN and not self.workspace.installed:
+            raise RefusalError("account_inactive")
         if (token == APP_TOKEN) != (method == "apps.connections.open"):
             raise RefusalError("not_allowed_token_type")
         return self._methods.by_name[method](args)

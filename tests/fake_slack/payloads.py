@@ -98,6 +98,11 @@ class Payloads:
         self._channel(channel).connect = True
         return self._event("channel_shared", channel=channel, connected_team_id=OTHER_TEAM)
 
+    def app_uninstalled(self):
+        """Slack stops taking the bot's token at once."""
+        self._workspace.installed = False
+        return {"type": "app_uninstalled"}
+
     def envelope(self, event, **fields):
         """Send the same envelope again for a retry. `team_id` can be the customer's team."""
         channel = self._workspace.channels.get(event.get("item", event).get("channel"))
@@ -119,6 +124,10 @@ class Payloads:
             "authorizations": [installation],
             "is_ext_shared_channel": bool(channel and channel.connect),
         }
+        if event.get("type") == "app_uninstalled":
+            envelope |= dict.fromkeys(
+                ("authorizations", "context_team_id", "is_ext_shared_channel")
+            )
         return _present(envelope | fields)
 
     def slash_command(self, channel, user, text="", command="/emotion-report"):

@@ -84,6 +84,7 @@ class Workspace:
         # Each user's open modals, the top one last.
         self.modals = {}
         self.homes = {}
+        self.installed = True
         self.page_size = 1000
         self.lock = threading.RLock()
         self._last_microsecond = 0

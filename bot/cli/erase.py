@@ -1,0 +1,45 @@
+"""`chat-capsule erase`."""
+
+import time
+
+import click
+
+from chat_capsule.bot.cli import privacy
+from chat_capsule.bot.cli.common import load_scorer
+from chat_capsule.bot.reports.wording import counted, printable
+
+
+@click.command()
+@privacy.user_option
+@privacy.workspace_option
+@privacy.yes_option
+def erase(user: str, workspace: str | None, yes: bool) -> None:
+    """Remove what is stored about one person.
+
+    Later imports leave them out. It can run beside serve, which then updates the cards.
+    """
+    from chat_capsule.bot import erasing
+    from chat_capsule.bot.pipeline import Pipeline
+    from chat_capsule.bot.reports.personal_data import personal_data
+    from chat_capsule.bot.settings import load_settings
+
+    settings = load_settings()
+    with privacy.open_existing(settings) as database:
+        privacy.check_workspace(database, workspace)
+        with database.read() as db:
+            found = personal_data(db, user, workspace)
+        names = sorted({name for each in found for name in each["names"].values()})
+        count = sum(message["state"] != "deleted" for each in found for message in each["messages"])
+        what = printable(f"{user} ({', '.join([*names, counted(count, 'message')])})")
+        if not yes:
+            click.confirm(f"Erase {what}? This cannot be undone.", abort=True, err=True)
+        scorer = load_scorer(settings, "cpu")
+        with database.write() as db:
+            erasing.erase(db, user, workspace, time.time())
+        raises_cards = not settings.chat_capsule_aggregate_only
+        Pipeline(database, scorer, settings.calendar, time.time, raises_cards).catch_up()
+        privacy.wipe(database)
+    if found:
+        click.echo(f"Erased {what}. Cards in Slack follow within a minute while serve is running.")
+    else:
+        click.echo(f"Nothing is stored about {user}. Later imports will leave them out.")
