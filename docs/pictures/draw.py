@@ -15,7 +15,7 @@ from chat_capsule.model.runtime.conversations import read_conversations
 from chat_capsule.model.runtime.results import Utterance
 from chat_capsule.model.runtime.scorer import Scorer
 from docs.pictures.output import HERE, Pictures, wanted
-from docs.pictures.reports import reports
+from docs.pictures.reports import reports, totals_only
 from tests.bot.harness import (
     DAY,
     HOUR,
@@ -66,6 +66,13 @@ def outage(bot: Harness) -> Pictures:
     yield "fold", bot.posts_saying("Many alerts")[0]
 
 
+def hidden(bot: Harness) -> Pictures:
+    root = bot.say(OUTBURST, "UCUSTOMER")
+    bot.send(bot.slack.events.member_joined_channel("CALERTS", "UGUEST"))
+    bot.send(bot.slack.events.message_deleted(root))
+    yield "hidden", bot.slack.posts("CALERTS")[0]
+
+
 def tuning(bot: Harness) -> Pictures:
     for number in range(12):
         bot.wait(DAY / 4 - HOUR)
@@ -79,12 +86,15 @@ def tuning(bot: Harness) -> Pictures:
     yield "channel-settings", bot.open_settings("CSUPPORT")
 
 
-def play(scene: Callable[[Harness], Pictures], scorer: Scorer) -> None:
+def play(
+    scene: Callable[[Harness], Pictures], scorer: Scorer, aggregate_only: bool = False
+) -> None:
     clock = Clock()
     with FakeSlack(clock=clock) as slack, TemporaryDirectory() as folder:
         slack.workspace.add_user("UCUSTOMER", "Customer B", "guest")
         slack.workspace.add_user("USUPERVISOR", "Supervisor A")
         settings = {"CHAT_CAPSULE_ALERT_CHANNEL": "CALERTS", "CHAT_CAPSULE_DB": f"{folder}/bot.db"}
+        settings["CHAT_CAPSULE_AGGREGATE_ONLY"] = str(aggregate_only)
         os.environ.update(slack.environ() | settings)
         names = {"users": {"UADMIN": "Support lead"}, "channels": {"CSUPPORT": "support"}}
         with Harness(slack, scorer, clock) as harness:
@@ -100,6 +110,8 @@ play(recovery, shipped)
 play(warning, shipped)
 play(outage, shipped)
 play(reports, shipped)
+play(totals_only, shipped, aggregate_only=True)
+play(hidden, shipped)
 # Thresholds either side of one text, so that there is a suggestion whichever weights are shipped.
 anger = shipped.step(shipped.initial_state, Utterance("customer", BORDERLINE))[1].anger
 play(tuning, with_thresholds(shipped, high=anger * 0.9, default=anger * 0.99, low=anger + 1e-3))

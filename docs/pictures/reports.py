@@ -66,6 +66,19 @@ def reports(bot: Harness) -> Pictures:
     yield "report-conversation", _with_chart(bot, link_to(root))
 
 
+def totals_only(bot: Harness) -> Pictures:
+    slack, chance = bot.slack, random.Random(4)
+    for name, (_, (conversations, angry)) in ACCOUNTS.items():
+        user = slack.workspace.add_user(f"U{name.upper()}", "Customer", "external")
+        channel = f"C{name.upper()}"
+        slack.workspace.add_channel(channel, f"ext-account-{name}", ["UBOT"], connect=True)
+        for number in range(conversations):
+            text = chance.choice(OUTBURSTS if number < angry else QUESTIONS)
+            bot.say(text, user, channel, thread_ts=slack.workspace.next_ts())
+    yield "aggregate-report", bot.report()
+    yield "aggregate-home", bot.open_home()
+
+
 def draw_page(target: Path) -> None:
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         source = Path(folder) / "report.html"
