@@ -10,8 +10,8 @@ from chat_capsule.model.runtime.errors import UserError
 from chat_capsule.model.runtime.labels import DIALOG_HEADS, LABELS, TURN_HEADS
 from chat_capsule.model.training.recipe import CorpusRecipe, Recipe
 
-# Emotions for turns of files that we may not rewrite, by corpus, conversation id and turn.
-ExtraLabels = Mapping[tuple[str, str], Mapping[int, str]]
+# Labels for turns of files that we may not rewrite, by corpus, conversation id and turn.
+ExtraLabels = Mapping[tuple[str, str], Mapping[int, Mapping[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,12 @@ class Corpus:
         turns = (turn for conversation in self.training for turn in conversation.turns)
         return tuple(sorted({label for turn in turns for label in turn.source_labels or ()}))
 
+    @property
+    def taught_texts(self) -> list[str]:
+        # From the other end of the hash than the held-out share.
+        chosen = (each for each in self.training if _place(each) >= 1 - self.recipe.taught)
+        return [turn.text for each in chosen for turn in each.turns if turn.speaker == "customer"]
+
 
 def read_labelled(path: Path) -> Iterator[Conversation]:
     """Stream a conversations file, refusing a label that the model does not have."""
@@ -37,12 +43,15 @@ def read_labelled(path: Path) -> Iterator[Conversation]:
                     f"{path}, line {line} has the unknown {head} {label!r}; "
                     f"use one of {', '.join(LABELS[head])}."
                 )
+        if any(turn.runner_up and not turn.emotion for turn in conversation.turns):
+            raise UserError(f"{path}, line {line} has a runner_up without an emotion; add one.")
         yield conversation
 
 
 def labels_of(conversation: Conversation) -> list[tuple[str, str]]:
     holders = [(conversation, DIALOG_HEADS), *((turn, TURN_HEADS) for turn in conversation.turns)]
     pairs = [(head, getattr(holder, head)) for holder, heads in holders for head in heads]
+    pairs += [("emotion", turn.runner_up) for turn in conversation.turns]
     return [(head, label) for head, label in pairs if label is not None]
 
 
@@ -54,9 +63,9 @@ def load_corpora(paths: Iterable[Path], recipe: Recipe, extra: ExtraLabels) -> l
         name = path.name.partition(".")[0]
         corpus = corpora.setdefault(name, Corpus(name, recipe.corpus(name), [], []))
         for conversation in read_labelled(path):
-            held_out = _is_held_out(conversation, corpus.recipe.held_out)
+            held_out = _place(conversation) < corpus.recipe.held_out
             unmatched -= {(name, conversation.id, turn) for turn in range(len(conversation.turns))}
-            labelled = _with_emotions(conversation, extra.get((name, conversation.id), {}))
+            labelled = _with_labels(conversation, extra.get((name, conversation.id), {}))
             parts = _turn_by_turn(labelled) if corpus.recipe.separate_turns else [labelled]
             (corpus.held_out if held_out else corpus.training).extend(parts)
     if unmatched:
@@ -68,17 +77,18 @@ def load_corpora(paths: Iterable[Path], recipe: Recipe, extra: ExtraLabels) -> l
     return list(corpora.values())
 
 
-def _is_held_out(conversation: Conversation, share: float) -> bool:
-    """Decided by the text, so that copies fall on one side whatever the seed or the order."""
-    return zlib.crc32(conversation.turns[0].text.encode()) < share * 2**32
+def _place(conversation: Conversation) -> float:
+    """From 0 to 1, by the text, so that copies fall together whatever the seed or the order."""
+    return zlib.crc32(conversation.turns[0].text.encode()) / 2**32
 
 
-def _with_emotions(conversation: Conversation, emotions: Mapping[int, str]) -> Conversation:
-    if not emotions:
+def _with_labels(
+    conversation: Conversation, labels: Mapping[int, Mapping[str, str]]
+) -> Conversation:
+    if not labels:
         return conversation
     turns = tuple(
-        turn.model_copy(update={"emotion": emotions.get(index, turn.emotion)})
-        for index, turn in enumerate(conversation.turns)
+        turn.model_copy(update=labels.get(index)) for index, turn in enumerate(conversation.turns)
     )
     return conversation.model_copy(update={"turns": turns})
 

@@ -19,6 +19,13 @@ def token_mask(lengths: Tensor, tokens: int) -> Tensor:
     return torch.arange(tokens, device=lengths.device) < lengths[:, None]  # (N, T)
 
 
+class SharedDropout(nn.Dropout):
+    """One mask for all turns of a batch. A mask each would take a sixth of a CPU's training."""
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return vectors * super().forward(torch.ones_like(vectors[:1])) if self.training else vectors
+
+
 class StaticTable(nn.Module):
     """One vector per token, whatever its neighbours, as in the paper."""
 
@@ -56,7 +63,7 @@ class TransformerLayer(nn.Module):
         self.expand = nn.Linear(config.width, config.feed_forward)
         self.contract = nn.Linear(config.feed_forward, config.width)
         self.output_norm = nn.LayerNorm(config.width, config.norm_epsilon)
-        self.dropout = nn.Dropout(_DROPOUT)
+        self.dropout = SharedDropout(_DROPOUT)
 
     def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         attended = self.mix(self.attention(self.query_key_value(vectors), lengths))
@@ -73,7 +80,7 @@ class Transformer(nn.Module):
         self.words = nn.Embedding(config.vocabulary_size, config.width)
         self.positions = nn.Parameter(torch.zeros(MAX_TOKENS, config.width))
         self.norm = nn.LayerNorm(config.width, config.norm_epsilon)
-        self.dropout = nn.Dropout(_DROPOUT)
+        self.dropout = SharedDropout(_DROPOUT)
         self.layers = nn.ModuleList(TransformerLayer(config) for _ in range(config.layers))
 
     def forward(self, token_ids: Tensor, lengths: Tensor) -> Tensor:

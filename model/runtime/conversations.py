@@ -31,6 +31,8 @@ class Turn(BaseModel):
     speaker: Annotated[Speaker, BeforeValidator(_as_label)]
     text: str
     emotion: _Label = None
+    # A second emotion that the labeller found nearly as fitting.
+    runner_up: _Label = None
     intent: _Label = None
     # An outside corpus's own labels.
     source_labels: tuple[str, ...] | None = None

@@ -1,11 +1,10 @@
-"""Varies training dialogs: with their labels kept, or freely for a teacher to label."""
+"""Varies training dialogs in ways that leave their labels true."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from random import Random
 
-from chat_capsule.model.runtime.labels import TURN_HEADS
 from chat_capsule.model.training.examples import Dialog, Example, with_curves_so_far
 
 _LEADING_MENTIONS = re.compile(r"^(?:@\w+\s+)+")
@@ -14,10 +13,8 @@ _OUTRANK_CALM = ("anger", "dissatisfaction", "worry", "neutral")
 
 class Augmenter:
     def __init__(self, dialogs: Sequence[Dialog]) -> None:
-        self._dialogs = dialogs
-        self._turns = [turn for dialog in dialogs for turn in dialog]
         by_emotion = defaultdict(list)
-        for turn in self._turns:
+        for turn in (turn for dialog in dialogs for turn in dialog):
             if turn.speaker == "customer" and "emotion" in turn.labels:
                 by_emotion[turn.labels["emotion"]].append(turn)
         self._by_emotion = dict(by_emotion)
@@ -25,24 +22,11 @@ class Augmenter:
         self._supported = [dialog for dialog in dialogs if "emotion" in dialog[0].labels]
 
     def vary(self, dialog: Dialog, random: Random) -> Dialog:
-        """Changes that leave each turn's labels true."""
         if "curve" in dialog[-1].labels and random.random() < 0.1:
             dialog = self._recast(dialog, random)
         if "emotion" in dialog[0].labels and random.random() < 0.02:
             dialog = self._after_history(dialog, random)
         return [self._bury(_restyle(turn, random), random) for turn in dialog]
-
-    def scramble(self, dialog: Dialog, random: Random) -> Dialog:
-        """New, unlabelled text near the real thing."""
-        return [
-            Example(
-                "customer" if random.random() < 0.15 else turn.speaker,
-                self._rewrite(turn.text, random),
-                labels={},
-                blurred=random.random() < 0.6,
-            )
-            for turn in self.vary(dialog, random)
-        ]
 
     def _recast(self, dialog: Dialog, random: Random) -> Dialog:
         """Swap in other customer turns, so that every shape of curve is seen often."""
@@ -52,7 +36,7 @@ class Augmenter:
         recast = [
             random.choice(random.choice(pools)) if t.speaker == "customer" else t for t in dialog
         ]
-        return with_curves_so_far([_turn_labels_only(turn) for turn in recast])
+        return with_curves_so_far([turn.with_turn_labels_only() for turn in recast])
 
     def _after_history(self, dialog: Dialog, random: Random) -> Dialog:
         """Put other talk first, so that a turn far into a thread reads like an early one."""
@@ -60,7 +44,7 @@ class Augmenter:
         history = [turn for each in earlier for turn in each if len(turn.text) < 160]
         if random.random() < 0.5:
             history = [turn for turn in history if turn.labels.get("emotion") == "neutral"]
-        return [_turn_labels_only(turn) for turn in history + dialog]
+        return [turn.with_turn_labels_only() for turn in history + dialog]
 
     def _bury(self, turn: Example, random: Random) -> Example:
         """Surround a turn with calm sentences: anger counts wherever in a message it stands."""
@@ -73,33 +57,7 @@ class Augmenter:
         ]
         parts.insert(random.choice([len(parts), random.randrange(len(parts))]), turn.text)
         labels = {head: label for head, label in turn.labels.items() if head != "intent"}
-        return Example(turn.speaker, " ".join(parts), labels)
-
-    def _rewrite(self, text: str, random: Random) -> str:
-        words, other = text.split(" "), random.choice(self._turns).text.split(" ")[:40]
-        match random.randrange(6):
-            case 0:
-                words = [word for word in words if random.random() > 0.2]
-            case 1:
-                words = _some_of(words, random)
-            case 2:
-                cut = random.randint(0, len(words))
-                words = words[:cut] + _some_of(other, random) + words[cut:]
-            case 3:
-                words = (
-                    words[: random.randint(1, len(words))] + other[random.randrange(len(other)) :]
-                )
-        return " ".join(words) or text
-
-
-def _some_of(words: list[str], random: Random) -> list[str]:
-    count = random.randint(1, len(words))
-    start = random.randint(0, len(words) - count)
-    return words[start : start + count]
-
-
-def _turn_labels_only(turn: Example) -> Example:
-    return turn._replace(labels={h: label for h, label in turn.labels.items() if h in TURN_HEADS})
+        return Example(turn.speaker, " ".join(parts), labels, runner_up=turn.runner_up)
 
 
 def _restyle(turn: Example, random: Random) -> Example:

@@ -15,8 +15,6 @@ from chat_capsule.model.training.augment import Augmenter
 from chat_capsule.model.training.examples import Dialog, Example
 
 NO_LABEL = -100
-_SCRAMBLED_SHARE = 0.6
-_BLURRED_TOKENS = 0.15
 
 SourceLabels = Mapping[str, tuple[str, ...]]
 _Encoded = list[tuple[Example, list[int]]]
@@ -31,12 +29,13 @@ class Batch(NamedTuple):
     present: NDArray[np.bool_]  # (B, L)
     targets: dict[str, NDArray[np.int64]]  # (N,) for each head
     source_targets: NDArray[np.float32]  # (N, the labels of all outside corpora)
-    blurred: NDArray[np.bool_]  # (N,)
+    runner_ups: NDArray[np.int64]  # (N,); the emotion itself where there is none
+    turns: list[Example]
 
 
 class Batcher:
     def __init__(self, tokenizer: Tokenizer, sources: SourceLabels, batch_tokens: int) -> None:
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self._sources = sources
         self._batch_tokens = batch_tokens
         self._columns: dict[str, slice] = {}
@@ -61,7 +60,7 @@ class Batcher:
 
     def _encode(self, dialog: Dialog) -> list[_Encoded]:
         """A dialog that would take the memory of several batches is cut into pieces."""
-        encoded = [(turn, self._tokenizer.encode(turn.text).ids) for turn in dialog]
+        encoded = [(turn, self.tokenizer.encode(turn.text).ids) for turn in dialog]
         most = max(4 * self._batch_tokens // _width(encoded), 1)
         return [encoded[start : start + most] for start in range(0, len(encoded), most)]
 
@@ -81,9 +80,10 @@ class Batcher:
             lengths,
             np.array([SPEAKERS.index(turn.speaker) for turn in turns], np.int64),
             _first(np.array([len(dialog) for dialog in dialogs], np.int32)),
-            {head: np.array([_target(turn, head) for turn in turns], np.int64) for head in LABELS},
+            {head: _targets(head, [turn.labels.get(head) for turn in turns]) for head in LABELS},
             source_targets,
-            np.array([turn.blurred for turn in turns]),
+            _targets("emotion", [turn.runner_up or turn.labels.get("emotion") for turn in turns]),
+            turns,
         )
 
 
@@ -95,8 +95,8 @@ def _first(counts: NDArray[np.int32]) -> NDArray[np.bool_]:
     return np.arange(counts.max()) < counts[:, None]
 
 
-def _target(turn: Example, head: str) -> int:
-    return LABELS[head].index(turn.labels[head]) if head in turn.labels else NO_LABEL
+def _targets(head: str, labels: Sequence[str | None]) -> NDArray[np.int64]:
+    return np.array([LABELS[head].index(x) if x else NO_LABEL for x in labels], np.int64)
 
 
 @dataclass
@@ -109,8 +109,6 @@ class Rounds(Dataset[list[Batch]]):
     round_dialogs: int
     batcher: Batcher
     seed: int
-    # Each token's nearest tokens. Given when there is a teacher to label scrambled text.
-    neighbours: NDArray[np.int64] | None
 
     def __post_init__(self) -> None:
         self._augmenter = Augmenter(self.dialogs)
@@ -121,25 +119,7 @@ class Rounds(Dataset[list[Batch]]):
     def __getitem__(self, index: int) -> list[Batch]:
         random = Random(f"{self.seed} {index}")
         chosen = self.order[index * self.round_dialogs : (index + 1) * self.round_dialogs]
-        batches = list(self.batcher.batches([self._draw(self.dialogs[i], random) for i in chosen]))
+        varied = [self._augmenter.vary(self.dialogs[i], random) for i in chosen]
+        batches = list(self.batcher.batches(varied))
         random.shuffle(batches)
-        if self.neighbours is not None:
-            for batch in batches:
-                _blur(batch, self.neighbours, np.random.default_rng(random.getrandbits(64)))
         return batches
-
-    def _draw(self, dialog: Dialog, random: Random) -> Dialog:
-        if self.neighbours is not None and random.random() < _SCRAMBLED_SHARE:
-            return self._augmenter.scramble(dialog, random)
-        return self._augmenter.vary(dialog, random)
-
-
-def _blur(batch: Batch, neighbours: NDArray[np.int64], random: np.random.Generator) -> None:
-    """Neighbours are synonyms, other forms and translations, so rare tokens get taught too."""
-    ids = batch.token_ids
-    swapped = batch.blurred[:, None] & (random.random(ids.shape) < _BLURRED_TOKENS)
-    swapped[:, 0] = False
-    swapped &= np.arange(ids.shape[1]) < batch.lengths[:, None] - 1
-    ids[swapped] = neighbours[
-        ids[swapped], random.integers(neighbours.shape[1], size=swapped.sum())
-    ]

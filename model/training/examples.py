@@ -3,8 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from chat_capsule.model.runtime.conversations import Conversation
 from chat_capsule.model.runtime.labels import DIALOG_HEADS, MOOD, TURN_HEADS, Speaker
+
+
+class Lesson(NamedTuple):
+    """What a teacher makes of a turn, read alone."""
+
+    logits: dict[str, NDArray[np.float16]]
+    # The mean of its token vectors, standardised over all lessons.
+    vector: NDArray[np.float16]
 
 
 class Example(NamedTuple):
@@ -15,8 +26,16 @@ class Example(NamedTuple):
     labels: Mapping[str, str]
     # The corpus's name, and which of its own labels hold.
     source: tuple[str, tuple[str, ...]] | None = None
-    # Whether some tokens are to be swapped for near neighbours.
-    blurred: bool = False
+    runner_up: str | None = None
+    lesson: Lesson | None = None
+
+    @property
+    def has_targets(self) -> bool:
+        return bool(self.labels or self.source or self.lesson)
+
+    def with_turn_labels_only(self) -> "Example":
+        """The turn as it can stand in another dialog."""
+        return self._replace(labels={h: x for h, x in self.labels.items() if h in TURN_HEADS})
 
 
 Dialog = list[Example]
@@ -29,6 +48,7 @@ def to_dialog(conversation: Conversation, corpus: str) -> Dialog:
             turn.text,
             {head: label for head in TURN_HEADS if (label := getattr(turn, head))},
             None if turn.source_labels is None else (corpus, turn.source_labels),
+            turn.runner_up,
         )
         for turn in conversation.turns
     ]
@@ -37,6 +57,13 @@ def to_dialog(conversation: Conversation, corpus: str) -> Dialog:
     final = {head: label for head in DIALOG_HEADS if (label := getattr(conversation, head))}
     dialog[-1] = dialog[-1]._replace(labels={**dialog[-1].labels, **final})
     return dialog
+
+
+def with_lessons(dialog: Dialog, lessons: Mapping[str, Lesson]) -> Dialog:
+    return [
+        turn._replace(lesson=lessons.get(turn.text)) if turn.speaker == "customer" else turn
+        for turn in dialog
+    ]
 
 
 def with_curves_so_far(dialog: Dialog) -> Dialog:

@@ -9,7 +9,6 @@ from torch.nn import functional
 from chat_capsule.model.training.learner import Learner
 
 _Encode = Callable[[Tensor, Tensor], Tensor]
-_GROUP_TOKENS = 768
 
 
 def place(learner: Learner) -> Learner:
@@ -21,14 +20,15 @@ def place(learner: Learner) -> Learner:
         # cuDNN plans attention anew for every shape, and nearly every batch has its own.
         torch.backends.cuda.enable_cudnn_sdp(False)
     elif learner.network.config.encoder.layers:
-        encode = _by_length(encode)
+        # Wider matrices need more rows at once to be worth fetching.
+        encode = _by_length(encode, max(768, 2 * learner.network.config.encoder.width))
     if device == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16"):
         encode = torch.autocast(device, torch.bfloat16)(encode)
     learner.network.encoder.forward = encode  # type: ignore[method-assign, assignment]
     return learner.to(device)
 
 
-def _by_length(encode: _Encode) -> _Encode:
+def _by_length(encode: _Encode, group_tokens: int) -> _Encode:
     """About half of a batch of dialogs is padding, which a CPU cannot afford."""
 
     def in_groups(token_ids: Tensor, lengths: Tensor) -> Tensor:
@@ -36,7 +36,7 @@ def _by_length(encode: _Encode) -> _Encode:
         groups = []
         while len(left):
             width = int(lengths[left[0]])
-            count = _GROUP_TOKENS // width
+            count = group_tokens // width
             rows, left = left[:count], left[count:]
             vectors = encode(token_ids[rows, :width], lengths[rows])
             groups.append(functional.pad(vectors, (0, 0, 0, token_ids.shape[1] - width)))

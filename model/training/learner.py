@@ -2,27 +2,29 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional
 
-from chat_capsule.model.capsule import ChatCapsule
+from chat_capsule.model.capsule import ChatCapsule, Reading
 from chat_capsule.model.encoders import token_mask
+from chat_capsule.model.runtime.labels import TURN_HEADS
 from chat_capsule.model.training.batches import NO_LABEL, Batch
 
 _GUESS = "intent_guess"
 _WEIGHTS = {"emotion": 1.0, "intent": 0.3, _GUESS: 0.1, "satisfaction": 1.0, "curve": 0.4}
 _SOURCE_WEIGHT = 0.2
-# Beside a teacher, whose soft labels hold more than ours do.
-_LABEL_WEIGHT = 0.3
+# The share of a turn's emotion label that goes to its runner-up.
+_RUNNER_UP_SHARE = 0.3
 _TEMPERATURE = 2.0
 
 
 class Outputs(NamedTuple):
     logits: dict[str, Tensor]
     source_logits: Tensor
-    encoded: Tensor
+    reading: Reading
 
 
 class Learner(nn.Module):
@@ -42,17 +44,17 @@ class Learner(nn.Module):
         )
         logits = self.network(reading, torch.as_tensor(batch.present))
         source_logits = self.source_head(reading.r_u)[:, : self.source_width]
-        return Outputs(logits | {_GUESS: reading.intent_guess}, source_logits, reading.encoded)
+        return Outputs(logits | {_GUESS: reading.intent_guess}, source_logits, reading)
 
-    def loss(self, batch: Batch, teacher: "Learner | None" = None) -> Tensor:
+    def mean_vectors(self, reading: Reading, batch: Batch) -> Tensor:
+        lengths = self.tensor(batch.lengths)
+        mask = token_mask(lengths, reading.encoded.shape[1])  # (N, T)
+        return (reading.encoded * mask[..., None]).sum(1) / lengths[:, None]  # (N, W)
+
+    def loss(self, batch: Batch) -> Tensor:
         """Summed over turns, so that a turn counts the same in a full batch and a thin one."""
-        if teacher is None:
-            return self._label_loss(self(batch), batch)
-        with torch.no_grad():
-            taught = teacher(batch)
         outputs = self(batch)
-        imitation = _soft_label_loss(outputs, taught) + self._vector_loss(outputs, taught, batch)
-        return imitation + _LABEL_WEIGHT * self._label_loss(outputs, batch)
+        return self._label_loss(outputs, batch) + self._lesson_loss(outputs.reading, batch)
 
     def _label_loss(self, outputs: Outputs, batch: Batch) -> Tensor:
         """The paper's sum of cross-entropies, over the labels that the batch has."""
@@ -60,29 +62,30 @@ class Learner(nn.Module):
         loss = _SOURCE_WEIGHT * functional.binary_cross_entropy_with_logits(
             outputs.source_logits, sources.clamp(min=0), sources != NO_LABEL, reduction="sum"
         )
-        for head, targets in (batch.targets | {_GUESS: batch.targets["intent"]}).items():
-            loss = loss + _WEIGHTS[head] * functional.cross_entropy(
-                outputs.logits[head], self.tensor(targets), ignore_index=NO_LABEL, reduction="sum"
+        targets = batch.targets | {_GUESS: batch.targets["intent"]}
+        shares = dict.fromkeys(targets, 1.0) | {"emotion": 1 - _RUNNER_UP_SHARE}
+        terms = [(head, labels, shares[head]) for head, labels in targets.items()]
+        for head, labels, share in [*terms, ("emotion", batch.runner_ups, _RUNNER_UP_SHARE)]:
+            loss = loss + share * _WEIGHTS[head] * functional.cross_entropy(
+                outputs.logits[head], self.tensor(labels), ignore_index=NO_LABEL, reduction="sum"
             )
         return loss
 
-    def _vector_loss(self, outputs: Outputs, taught: Outputs, batch: Batch) -> Tensor:
-        """Each token's vector should predict the teacher's: far more signal than one label."""
-        lengths = self.tensor(batch.lengths)
-        mask = token_mask(lengths, taught.encoded.shape[1])[..., None]  # (N, T, 1)
-        # A few dimensions of a large encoder are huge, and would be all that is learned.
-        centred = taught.encoded - (taught.encoded * mask).sum((0, 1)) / mask.sum()
-        target = centred / ((centred.square() * mask).sum((0, 1)) / mask.sum() + 1e-4).sqrt()
-        errors: Tensor = (self.to_teacher(outputs.encoded) - target).square() * mask
-        return (errors.mean(-1).sum(-1) / lengths).sum()
-
-
-def _soft_label_loss(outputs: Outputs, taught: Outputs) -> Tensor:
-    loss = _SOURCE_WEIGHT * functional.binary_cross_entropy_with_logits(
-        outputs.source_logits, taught.source_logits.sigmoid(), reduction="sum"
-    )
-    for head, weight in _WEIGHTS.items():
-        ours, theirs = ((x.logits[head] / _TEMPERATURE).log_softmax(-1) for x in (outputs, taught))
-        divergence = functional.kl_div(ours, theirs, reduction="sum", log_target=True)
-        loss = loss + weight * _TEMPERATURE**2 * divergence
-    return loss
+    def _lesson_loss(self, reading: Reading, batch: Batch) -> Tensor | float:
+        lessons = {row: turn.lesson for row, turn in enumerate(batch.turns) if turn.lesson}
+        if not lessons:
+            return 0.0
+        rows = self.tensor(list(lessons))
+        vectors = self.tensor(np.stack([lesson.vector for lesson in lessons.values()]))
+        guessed = self.to_teacher(self.mean_vectors(reading, batch)[rows])
+        loss: Tensor = (guessed - vectors).square().mean(-1).sum()
+        # The teacher saw no earlier turns, so it must not teach the student to ignore them.
+        alone, _ = self.network.step(reading, self.network.initial_state(len(batch.turns)))
+        for head in TURN_HEADS:
+            taught = self.tensor(np.stack([lesson.logits[head] for lesson in lessons.values()]))
+            ours, theirs = (
+                (x.float() / _TEMPERATURE).log_softmax(-1) for x in (alone[head][rows], taught)
+            )
+            divergence = functional.kl_div(ours, theirs, reduction="sum", log_target=True)
+            loss = loss + _WEIGHTS[head] * _TEMPERATURE**2 * divergence
+        return loss

@@ -20,15 +20,13 @@ _WARM_UP = 0.06
 _TOKENS_PER_TURN = 32
 
 
-def fit(
-    learner: Learner, teacher: Learner | None, rounds: Rounds, stage: Stage, file: Path
-) -> list[float]:
+def fit(learner: Learner, rounds: Rounds, stage: Stage, file: Path) -> list[float]:
     """Train until `file` holds a finished stage. Returns each round's mean loss per turn."""
     optimiser = _optimiser(learner, stage)
     losses: list[float] = []
     if file.exists():
         progress = read_file(file)
-        learner.load_state_dict(progress["weights"])
+        learner.load_state_dict(learner.state_dict() | progress["weights"])
         losses = progress["losses"]
         if len(losses) < len(rounds):
             optimiser.load_state_dict(progress["optimiser"])
@@ -41,7 +39,7 @@ def fit(
             total = torch.zeros((), device=learner.network.intents.device)
             for position, batch in enumerate(batches):
                 _set_rates(optimiser, (index + (position + 0.5) / len(batches)) / len(rounds))
-                loss = learner.loss(batch, teacher)
+                loss = learner.loss(batch)
                 (loss * _TOKENS_PER_TURN / stage.batch_tokens).backward()
                 nn.utils.clip_grad_norm_(learner.parameters(), 1.0)
                 optimiser.step()
@@ -53,7 +51,8 @@ def fit(
             finished = len(losses) == len(rounds)
             if finished or time.monotonic() - saved_at >= SAVE_EVERY_SECONDS:
                 resumable = {} if finished else {"optimiser": optimiser.state_dict()}
-                write_file({"weights": learner.state_dict(), "losses": losses, **resumable}, file)
+                learned = {name: x for name, x in learner.named_parameters() if x.requires_grad}
+                write_file({"weights": learned, "losses": losses, **resumable}, file)
                 saved_at = time.monotonic()
     learner.eval()
     return losses
@@ -72,8 +71,10 @@ def _load(rounds: Rounds, indexes: range, learner: Learner) -> DataLoader[list[B
 
 def _optimiser(learner: Learner, stage: Stage) -> torch.optim.Optimizer:
     rates = {
-        "network.encoder.words.": stage.word_rate,
-        "network.encoder.": stage.encoder_rate,
+        **{f"network.encoder.layers.{index}.": 0.0 for index in range(stage.frozen_layers)},
+        "network.encoder.layers.": stage.encoder_rate,
+        "network.encoder.words.": 0.0 if stage.frozen_layers else stage.word_rate,
+        "network.encoder.": 0.0 if stage.frozen_layers else stage.encoder_rate,
         "": stage.capsule_rate,
     }
     groups: dict[float, list[nn.Parameter]] = {}

@@ -4,7 +4,14 @@ import tomllib
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
 
 from chat_capsule.model.runtime.errors import UserError, first_problem
 from chat_capsule.model.runtime.network_config import CapsuleConfig, Frozen
@@ -20,6 +27,10 @@ STATIC = "static"
 class CorpusRecipe(Frozen):
     # How often a conversation is seen per epoch; a fraction samples.
     repeats: PositiveFloat = 1
+    # The same for the teacher, which reads customers' labelled turns one by one.
+    teacher_repeats: float = Field(default=1, ge=0)
+    # The share of conversations whose customers' turns the teacher then scores for the student.
+    taught: float = Field(default=1, ge=0, le=1)
     held_out: float = Field(default=0.1, ge=0, lt=1)
     # Whether its held-out part is enough like real traffic to calibrate on.
     calibrates: bool = True
@@ -37,6 +48,8 @@ class Stage(Frozen):
     # The pretrained layers, and how many of each one's feed-forward units, to keep.
     layers: tuple[int, ...] | None = None
     feed_forward: PositiveInt | None = None
+    # How many of the lowest layers stay as they are, with the word table.
+    frozen_layers: NonNegativeInt = 0
     capsule: CapsuleConfig = CapsuleConfig()
     epochs: PositiveFloat
     batch_tokens: PositiveInt = 2048
@@ -54,6 +67,13 @@ class Recipe(Frozen):
     # By file name, without extensions.
     corpora: dict[str, CorpusRecipe] = Field(default_factory=dict)
     other_corpora: CorpusRecipe = CorpusRecipe()
+
+    @field_validator("teacher")
+    @classmethod
+    def _is_pretrained(cls, teacher: Stage | None) -> Stage | None:
+        if teacher and teacher.start in (SHIPPED, STATIC):
+            raise ValueError("a teacher must start from a pretrained encoder")
+        return teacher
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -1,15 +1,12 @@
-import json
-
 import pytest
 import torch
-import transformers
-from safetensors.torch import save_file
 from sentencepiece import SentencePieceProcessor
 
 from chat_capsule.model.encoders import Transformer
 from chat_capsule.model.training.pretrained import pretrained_encoder
 from chat_capsule.model.training.recipe import Stage
-from chat_capsule.model.training.vocabulary import pieces_of, prune_vocabulary
+from chat_capsule.model.training.vocabulary import prune_vocabulary
+from tests.model.tiny_encoder import save_encoder
 
 TEXT = "the invoice is wrong again"
 
@@ -26,20 +23,7 @@ def test_pruning_keeps_used_words_whole_and_others_readable(shipped):
 @pytest.mark.parametrize("family", ["bert", "xlm-roberta"])
 def test_our_transformer_computes_what_the_pretrained_one_does(shipped, tmp_path, family):
     full = shipped.tokenizer.model
-    sizes = {
-        "hidden_size": 8,
-        "num_attention_heads": 2,
-        "num_hidden_layers": 2,
-        "intermediate_size": 12,
-    }
-    config = transformers.AutoConfig.for_model(
-        family, vocab_size=len(pieces_of(full)) + 1, initializer_range=0.5, **sizes
-    )
-    theirs = transformers.AutoModel.from_config(config).eval()
-    save_file(theirs.state_dict(), tmp_path / "model.safetensors")
-    (tmp_path / "config.json").write_text(json.dumps(config.to_dict()))
-    (tmp_path / "sentencepiece.bpe.model").write_bytes(full)
-
+    theirs = save_encoder(tmp_path, full, family, initializer_range=0.5)
     pruned = prune_vocabulary(full, [TEXT], 2000)
     our_config, weights = pretrained_encoder(Stage(start=str(tmp_path), epochs=1), pruned)
     ours = Transformer(our_config).eval()

@@ -7,12 +7,14 @@ import torch
 from chat_capsule.model.corpora import load_corpora
 from chat_capsule.model.runtime.conversations import Conversation
 from chat_capsule.model.runtime.errors import UserError
+from chat_capsule.model.runtime.labels import EMOTIONS
 from chat_capsule.model.train import Run
 from chat_capsule.model.training import loop
 from chat_capsule.model.training.checkpoint import Checkpoint
 from chat_capsule.model.training.examples import curve_of, to_dialog
 from chat_capsule.model.training.extra_labels import read_extra_labels
 from chat_capsule.model.training.recipe import RECIPES, Recipe
+from chat_capsule.model.training.stages import fit_stage
 from tests.training_helpers import CONTRAST, STATIC_RECIPE, command, first_lines
 
 
@@ -63,12 +65,6 @@ def test_an_interrupted_run_ends_exactly_like_an_unbroken_one(
     assert Run(corpora, recipe, tmp_path / "other", seed=1).train() != losses
 
 
-def test_a_student_learns_from_its_teacher(corpora, recipe, tmp_path):
-    losses = Run(corpora, recipe.model_copy(update={"teacher": recipe.student}), tmp_path).train()
-    assert losses[-1] < losses[0]
-    assert (tmp_path / "teacher.pt").exists()
-
-
 @pytest.mark.parametrize(
     ("labels", "trained"),
     [({"emotion": "anger"}, {"emotion"}), ({"source_labels": ["joy"]}, {"source"})],
@@ -76,11 +72,22 @@ def test_a_student_learns_from_its_teacher(corpora, recipe, tmp_path):
 def test_a_corpus_trains_only_the_heads_it_has_labels_for(recipe, tmp_path, labels, trained):
     path = write(tmp_path / "some.jsonl", [lone(number, **labels) for number in range(30)])
     run = Run(load_corpora([path], recipe, {}), recipe, tmp_path)
-    learner, _ = run.fit_stage("student", recipe.student)
-    learner.train().loss(next(run._batcher(512).batches(run._dialogs(True)[0]))).backward()
+    learner, _ = fit_stage(recipe.student, run.dialogs, run.batcher, tmp_path / "student.pt", 0)
+    learner.train().loss(next(run.batcher.batches([each for each, _ in run.dialogs]))).backward()
     heads = {name: head.output for name, head in learner.network.heads.items()}
     heads["source"] = learner.source_head
     assert {name for name, layer in heads.items() if layer.weight.grad.any()} == trained
+
+
+def test_a_runner_up_gets_its_share_of_the_probability(recipe, tmp_path):
+    rows = [lone(number, emotion="neutral", runner_up="worry") for number in range(2000)]
+    corpora = load_corpora([write(tmp_path / "torn.jsonl", rows)], recipe, {})
+    run = Run(corpora, recipe, tmp_path)
+    stage = recipe.student.model_copy(update={"epochs": 3})
+    learner, _ = fit_stage(stage, run.dialogs, run.batcher, tmp_path / "student.pt", 0)
+    found = learner(run.held_out()[0]).logits["emotion"].softmax(-1).mean(0).tolist()
+    expected = dict.fromkeys(EMOTIONS, 0) | {"neutral": 0.7, "worry": 0.3}
+    assert dict(zip(EMOTIONS, found, strict=True)) == pytest.approx(expected, abs=0.03)
 
 
 def test_copies_of_a_conversation_are_held_out_together(recipe, tmp_path):
@@ -94,6 +101,7 @@ def test_copies_of_a_conversation_are_held_out_together(recipe, tmp_path):
     "content",
     [
         b"corpus,id,turn,emotion\nraw,1,0,worry\n",
+        b"corpus,id,turn,emotion,runner_up\nraw,1,0,worry,\n",
         b"\xef\xbb\xbfMy labels;;;\r\nCorpus; ID; Turn; Emotion\r\nraw; 1; 0; Worry\r\n;;;\r\n",
     ],
 )
@@ -105,6 +113,14 @@ def test_extra_labels_reach_their_turns(recipe, tmp_path, content):
     assert found == {"0": None, "1": "worry"}
     with pytest.raises(UserError, match="turn 0 of 1 in raw, which no file has"):
         load_corpora([write(tmp_path / "raw.jsonl", [lone(0)])], recipe, extra)
+
+
+def test_extra_labels_can_name_a_runner_up(recipe, tmp_path):
+    (tmp_path / "labels.csv").write_text("corpus,id,turn,emotion,runner_up\nraw,0,0,worry,Anger\n")
+    extra = read_extra_labels(tmp_path / "labels.csv")
+    (corpus,) = load_corpora([write(tmp_path / "raw.jsonl", [lone(0)])], recipe, extra)
+    ((turn,),) = (each.turns for each in corpus.training + corpus.held_out)
+    assert (turn.emotion, turn.runner_up) == ("worry", "anger")
 
 
 @pytest.mark.parametrize(
@@ -138,6 +154,8 @@ def test_the_shipped_recipes_load(path):
     ("rows", "cause"),
     [
         ([lone(1), lone(2, emotion="rage")], "line 2 has the unknown emotion 'rage'"),
+        ([lone(1, emotion="anger", runner_up="rage")], "line 1 has the unknown emotion 'rage'"),
+        ([lone(1, runner_up="anger")], "line 1 has a runner_up without an emotion"),
         ([lone(1)], "nothing to learn"),
     ],
 )
