@@ -21,6 +21,7 @@ from chat_capsule.bot.store import (
     outbox,
     personal,
     preferences,
+    setups,
     tenants,
     wiping,
 )
@@ -42,6 +43,7 @@ def erase(db: Connection, person: str, only_in: str | None, now: float) -> None:
             names.save_person(db, tenant, source, ERASED, ERASED_NAME)
         personal.replace_id(db, tenant, person, ERASED)
         preferences.remove_recipient(db, tenant, person)
+        setups.forget_installer(db, tenant, person)
         homes.forget(db, tenant, person)
         homes.outdate(db, tenant)
 

@@ -19,6 +19,7 @@ from chat_capsule.bot.store import (
     names,
     personal,
     preferences,
+    setups,
     wiping,
 )
 
@@ -48,8 +49,7 @@ def file_arrivals(
     calendars, unwatched = {}, set()
     for tenant in {arrival.event.tenant for arrival in arrivals}:
         calendars[tenant] = calendar.in_zone(preferences.of_workspace(db, tenant).timezone)
-        # A channel that alerts are routed to is a supervisors' channel.
-        unwatched |= {(tenant, route) for route in preferences.routes(db, tenant).values()}
+        unwatched |= {(tenant, channel) for channel in setups.supervisors_channels(db, tenant)}
         if times := personal.erasures(db, tenant):
             before, arrivals = arrivals, list(_without_erased(arrivals, tenant, Erasures(times)))
             if arrivals != before:

@@ -1,5 +1,6 @@
 """What is remembered of events. The store keeps these records and the policy reasons on them."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from chat_capsule.bot.preferences import Sensitivity
@@ -42,6 +43,9 @@ class Sight(NamedTuple):
     hidden: tuple[str, ...] = ()
     # Totals alone: no conversation, name or quote.
     aggregate_only: bool = False
+
+    def without(self, accounts: Iterable[str]) -> "Sight":
+        return self._replace(hidden=(*self.hidden, *accounts))
 
     def shows(self, account: str) -> bool:
         return account not in self.hidden and (self.only is None or account in self.only)

@@ -4,16 +4,14 @@ import json
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from http.client import HTTPException
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_bolt.adapter.wsgi import SlackRequestHandler
-from slack_sdk.errors import SlackApiError
 from waitress.server import create_server
 
-from chat_capsule.bot.settings import Settings, setting_error
-from chat_capsule.bot.slack.api import unreachable
+from chat_capsule.bot.settings import Settings
+from chat_capsule.bot.slack.api import socket_url
 from chat_capsule.bot.slack.manifest import EVENTS_PATH
 from chat_capsule.bot.wiring import Bot
 from chat_capsule.model.runtime.errors import UserError
@@ -78,15 +76,7 @@ def run_server(bot: Bot, settings: Settings, host: str, port: int) -> None:
 @contextmanager
 def _socket_mode(bot: Bot, token: str) -> Iterator[Callable[[], bool]]:
     # Asked for here, since the client would log a failure before raising it.
-    try:
-        url = bot.app.client.apps_connections_open(app_token=token)["url"]
-    except SlackApiError as error:
-        if error.response.status_code != 200:
-            raise unreachable(f"HTTP {error.response.status_code}") from None
-        fault = f"was refused by Slack ({error.response['error']})"
-        raise setting_error("slack_app_token", fault) from None
-    except (OSError, HTTPException) as error:
-        raise unreachable(error) from None
+    url = socket_url(bot.app.client, token)
     client = SocketModeHandler(bot.app, token).client
     try:
         client.wss_uri = url

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 
 from slack_sdk import WebClient
 
@@ -17,6 +19,7 @@ from chat_capsule.bot.settings import Settings
 from chat_capsule.bot.slack import SOURCE
 from chat_capsule.bot.slack.api import SlackApi
 from chat_capsule.bot.slack.audience import Audience
+from chat_capsule.bot.slack.backfill import Backfill
 from chat_capsule.bot.slack.card_actions import CardActions
 from chat_capsule.bot.slack.cards import Cards
 from chat_capsule.bot.slack.directory import SlackDirectory
@@ -25,8 +28,10 @@ from chat_capsule.bot.slack.interactions import Interactions
 from chat_capsule.bot.slack.listeners import Listeners, build_app
 from chat_capsule.bot.slack.modals import Modals
 from chat_capsule.bot.slack.outlet import SlackOutlet
+from chat_capsule.bot.slack.picker import Picker
 from chat_capsule.bot.slack.presenter import SlackPresenter
 from chat_capsule.bot.slack.readers import Readers
+from chat_capsule.bot.slack.replies import quietly
 from chat_capsule.bot.slack.report_command import ReportCommand
 from chat_capsule.bot.slack.report_lists import ReportLists
 from chat_capsule.bot.slack.settings_editor import SettingsEditor
@@ -34,7 +39,7 @@ from chat_capsule.bot.slack.settings_listeners import SettingsListeners
 from chat_capsule.bot.slack.supervisors import Supervisors
 from chat_capsule.bot.slack.translate import Translator
 from chat_capsule.bot.slack.uploads import Uploads
-from chat_capsule.bot.store import homes, inbox, tenants, wiping
+from chat_capsule.bot.store import homes, inbox, setups, tenants, wiping
 from chat_capsule.bot.store.database import Database
 from chat_capsule.bot.worker import Worker
 from chat_capsule.model.runtime.scorer import Scorer
@@ -55,7 +60,7 @@ class Bot:
         scorer: Scorer,
         clock: Clock = time.time,
     ) -> None:
-        channel = settings.required("chat_capsule_alert_channel")
+        channel = settings.chat_capsule_alert_channel
         aggregate_only = settings.chat_capsule_aggregate_only
         # Before Slack is asked anything: after an uninstall, it refuses the token.
         finish_purges(database)
@@ -73,7 +78,10 @@ class Bot:
         self._started_at = int(clock())
         self._installed = True
         self._inbox = inbox.Writer(database)
-        self._supervisors = Supervisors(api, self.workspace, channel, settings.chat_capsule_admin)
+        with database.read() as db:
+            setup = setups.of(db, team)
+        main, admin = channel or setup.channel or "", settings.chat_capsule_admin
+        self._supervisors = Supervisors(api, self.workspace, main, admin or setup.installer)
         self._pipeline = Pipeline(database, scorer, settings.calendar, clock, not aggregate_only)
         self._sweeper = Sweeper(database, scorer, settings.text_seconds, clock)
         self._audience = Audience(
@@ -85,13 +93,28 @@ class Bot:
         )
         self._scoring = Worker("scoring", self._score, clock)
         self._posting = Worker("posting", self._post, clock)
+        self._onboarding = Worker("onboarding", self._onboard, clock)
+        translator = Translator(team, settings.chat_capsule_close_emoji, unwatched=channel)
+        self._backfill = Backfill(database, api, replace(translator, live=False))
+        self._picker = Picker(
+            database,
+            team,
+            api,
+            self._supervisors,
+            self._directory,
+            bool(channel),
+            admin,
+            self._wake,
+        )
 
-        background = ThreadPoolExecutor(REPLY_THREADS, "reply")
+        background = self._background = ThreadPoolExecutor(REPLY_THREADS, "reply")
         listeners = Listeners(
-            Translator(team, settings.chat_capsule_close_emoji, unwatched=channel),
+            translator,
             self._accept,
             self._channel_changed,
             self._uninstalled,
+            self._invited,
+            self.workspace.bot_user,
             background,
             clock,
         )
@@ -105,6 +128,7 @@ class Bot:
             Worker("clock", self._run_jobs, clock),
             self._scoring,
             self._posting,
+            self._onboarding,
             Worker("sweeping", self._sweep, clock),
             self._redrawing,
         )
@@ -128,7 +152,7 @@ class Bot:
     def drain(self) -> None:
         """Do all that is due on the calling thread, in place of the workers."""
         self._run_jobs()
-        for step in (self._score, self._post, self._sweep):
+        for step in (self._onboard, self._score, self._post, self._sweep):
             while (due := step()) is not None and due <= self._clock():
                 pass
         self._home.redraw_outdated()
@@ -144,7 +168,7 @@ class Bot:
         )
         presenter = SlackPresenter(self.workspace.url)
         readers = Readers(self._audience, presenter, self._calendar, self._clock)
-        home = Home(readers, api, background, database, team)
+        home = Home(readers, api, background, database, team, self._picker)
         return Interactions(
             ReportCommand(readers, Uploads(api), suggest_staff=not settings.chat_capsule_staff),
             CardActions(
@@ -157,6 +181,7 @@ class Bot:
                 self._audience.aggregate_only,
             ),
             SettingsListeners(editor, Modals(api, "Settings"), background, home.settings_changed),
+            SettingsListeners(self._picker, Modals(api, "Set-up"), background, home.redraw),
             ReportLists(readers, Modals(api, "Conversations"), background),
             home,
             background,
@@ -175,6 +200,24 @@ class Bot:
             self._installed = False
             log.warning("The app was uninstalled. To go on, install it and restart with its token.")
             self._scoring.wake()
+
+    def _invited(self, channel: str, moment: float, inviter: str | None) -> None:
+        if self._installed:
+            self._backfill.begin(channel, moment)
+            self._onboarding.wake()
+            if inviter and not self._supervisors.main_channel:
+                quietly(self._background, partial(self._picker.invited_by, inviter))
+
+    def _wake(self) -> None:
+        self._onboarding.wake()
+        self._scoring.wake()
+
+    def _onboard(self) -> float | None:
+        if not self._installed:
+            return None
+        moments = [each for each in (self._picker.ask(), self._backfill.step()) if each is not None]
+        self._scoring.wake()
+        return min(moments, default=None)
 
     def _channel_changed(self, channel: str, shared: bool) -> None:
         if shared:

@@ -10,6 +10,7 @@ import click
 COMMANDS = {
     "demo": "demo",
     "manifest": "manifest",
+    "doctor": "doctor",
     "serve": "serve",
     "import": "import_",
     "report": "report",

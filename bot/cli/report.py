@@ -74,11 +74,12 @@ def _build(
     from chat_capsule.bot.reports.naming import account_called
     from chat_capsule.bot.reports.periods import parse_period
     from chat_capsule.bot.reports.wording import counted
-    from chat_capsule.bot.store import names, preferences
+    from chat_capsule.bot.store import names, preferences, setups
     from chat_capsule.bot.store.activity import Scope
+    from chat_capsule.bot.store.tenants import stored
     from chat_capsule.model.runtime.errors import UserError
 
-    tenants = preferences.tenants(db)
+    tenants = stored(db)
     zones = {preferences.of_workspace(db, tenant).timezone for tenant in tenants} - {None}
     # Workspaces that disagree have no one zone to report in.
     zone = (zones.pop() if len(zones) == 1 else None) or settings.chat_capsule_timezone
@@ -92,6 +93,7 @@ def _build(
     if sight.hidden:
         left_out = counted(len(sight.hidden), "private channel")
         click.echo(f"Left out: {left_out} with own supervisors; see --all-channels.", err=True)
+    sight = sight.without(a for each in tenants for a in setups.once_watched(db, each))
     shown = {each: facts.name for each, facts in accounts.items() if sight.shows(each)}
     account = name and account_called(name, shown)
     if name and not account:

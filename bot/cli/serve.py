@@ -27,7 +27,6 @@ def serve(host: str, port: int) -> None:
     settings = load_settings()
     client = web_client(settings)
     settings.required("slack_app_token" if settings.slack_app_token else "slack_signing_secret")
-    settings.required("chat_capsule_alert_channel")
     _start_logging()
     # A service manager's stop then takes the same orderly way out as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -5,7 +5,16 @@ from sqlite3 import Connection
 from typing import Any
 
 from chat_capsule.bot.records import Message
-from chat_capsule.bot.store import cards, homes, inbox, messages, personal, preferences, tenants
+from chat_capsule.bot.store import (
+    cards,
+    homes,
+    inbox,
+    messages,
+    personal,
+    preferences,
+    setups,
+    tenants,
+)
 
 _WHERE = ("source", "account", "thread", "message")
 _SCORES = ("speaker", "emotion", "intent", "anger", "mood", "threat", "correction")
@@ -50,6 +59,7 @@ def _in_tenant(db: Connection, tenant: str, person: str) -> dict[str, Any]:
         "escalations_for": [
             place.account or "workspace" for place in preferences.escalating_to(db, tenant, person)
         ],
+        "installer": setups.of(db, tenant).installer == person,
         "opened_home": person in homes.visitors(db, tenant),
     }
 

@@ -1,6 +1,7 @@
 """Calls to Slack's Web API. Never sleeps: work that must wait is told until when."""
 
 import logging
+from collections.abc import Iterator, Mapping
 from http.client import HTTPException
 from typing import Any, NamedTuple
 
@@ -52,11 +53,15 @@ class _Pause(NamedTuple):
 
 
 def web_client(settings: Settings) -> WebClient:
+    return bare_client(settings, settings.required("slack_bot_token"))
+
+
+def bare_client(settings: Settings, token: str | None = None) -> WebClient:
     # The client logs each failure that it also raises, and whole requests at DEBUG.
     client_log = logging.getLogger("chat_capsule.slack_sdk")
     client_log.setLevel(logging.CRITICAL)
     return WebClient(
-        settings.required("slack_bot_token"),
+        token,
         base_url=str(settings.slack_api_url).rstrip("/") + "/",
         timeout=TIMEOUT_SECONDS,
         # The queues retry. The client's own retry would hold up a worker, and can post twice.
@@ -67,6 +72,26 @@ def web_client(settings: Settings) -> WebClient:
 
 def unreachable(cause: object) -> UserError:
     return UserError(f"Cannot reach Slack ({cause}); check the network and SLACK_API_URL.")
+
+
+def socket_url(client: WebClient, app_token: str) -> str:
+    try:
+        return str(client.apps_connections_open(app_token=app_token)["url"])
+    except SlackApiError as error:
+        if error.response.status_code != 200:
+            raise unreachable(f"HTTP {error.response.status_code}") from None
+        fault = f"was refused by Slack ({error.response['error']})"
+        raise setting_error("slack_app_token", fault) from None
+    except (OSError, HTTPException) as error:
+        raise unreachable(error) from None
+
+
+def next_cursor(page: Mapping[str, Any]) -> str:
+    return str((page.get("response_metadata") or {}).get("next_cursor") or "")
+
+
+def _headers(response: Any) -> dict[str, str]:
+    return {name.lower(): str(value) for name, value in response.headers.items()}
 
 
 class SlackApi:
@@ -80,6 +105,21 @@ class SlackApi:
 
     def call(self, method: str, **arguments: Any) -> dict[str, Any]:
         """Raises `UnavailableError` for an outage or a rate limit, else `RefusedError`."""
+        return dict(self._request(method, arguments).data)
+
+    def pages(self, method: str, key: str, **arguments: Any) -> Iterator[Any]:
+        """The rows under `key`, from every page."""
+        cursor = None
+        while cursor != "":
+            page = self.call(method, cursor=cursor, limit=200, **arguments)
+            yield from page[key]
+            cursor = next_cursor(page)
+
+    def scopes(self) -> set[str] | None:
+        listed = _headers(self._request("auth.test", {})).get("x-oauth-scopes")
+        return None if listed is None else {scope.strip() for scope in listed.split(",")}
+
+    def _request(self, method: str, arguments: dict[str, Any]) -> Any:
         pause = self._pauses.get(method)
         if pause and pause.until > self.clock():
             raise PausedError(f"{method} is paused", pause.until)
@@ -91,7 +131,7 @@ class SlackApi:
         except (OSError, HTTPException, SlackRequestError) as error:
             raise self._pause(method, str(getattr(error, "reason", error))) from None
         self._pauses.pop(method, None)
-        return dict(response.data)
+        return response
 
     def identify(self) -> Workspace:
         try:
@@ -106,9 +146,8 @@ class SlackApi:
 
     def _failure(self, method: str, response: Any) -> Exception:
         code = str(response.get("error"))
-        headers = {name.lower(): str(value) for name, value in response.headers.items()}
         if response.status_code != 200:
-            wait = headers.get("retry-after", "")
+            wait = _headers(response).get("retry-after", "")
             seconds = int(wait) if wait.isdecimal() else 0
             return self._pause(method, f"HTTP {response.status_code}", seconds)
         # A reply that is not JSON has a sentence in place of a code.

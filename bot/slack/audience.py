@@ -7,7 +7,7 @@ from chat_capsule.bot.policy.sight import sight_of
 from chat_capsule.bot.records import Sight
 from chat_capsule.bot.slack.api import RefusedError
 from chat_capsule.bot.slack.supervisors import Supervisors
-from chat_capsule.bot.store import preferences
+from chat_capsule.bot.store import preferences, setups
 from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.errors import UserError
 
@@ -47,6 +47,8 @@ class Audience:
     def _sight(self, routes: dict[str, str], channels: set[str]) -> Sight:
         in_main = self.supervisors.main_channel in channels
         sight = sight_of(routes, channels, in_main, self.is_private)
+        with self.database.read() as db:
+            sight = sight.without(setups.once_watched(db, self.tenant))
         return sight._replace(aggregate_only=self.aggregate_only)
 
     def _routes(self) -> dict[str, str]:

@@ -12,6 +12,7 @@ from chat_capsule.bot.slack.objects import Channel, User
 # Leaves time for the post itself within the promised minute.
 SAFE_FOR_SECONDS = 45
 RECHECK_UNSAFE_SECONDS = 15
+_NOT_SET = "is not set; the installer or a workspace admin can pick one on the bot's Home tab"
 
 log = logging.getLogger(__name__)
 
@@ -87,10 +88,14 @@ class Guard:
 
     def inspect(self) -> Verdict:
         """Ask Slack now. The verdict is neither kept nor reported."""
+        if not self.channel:
+            return Verdict(_NOT_SET)
         try:
             info = self._api.call("conversations.info", channel=self.channel)["channel"]
             channel = Channel.model_validate(info)
-            members = self._members()
+            members = list(
+                self._api.pages("conversations.members", "members", channel=self.channel)
+            )
             # A public channel may have thousands of members, and is unsafe whoever they are.
             users = self._look_up(members) if channel.is_private else []
         except RefusedError as error:
@@ -100,17 +105,6 @@ class Guard:
         keepers = [channel.creator, *(user.id for user in users if user.is_admin)]
         keeper = next((each for each in keepers if each and each not in outsiders), None)
         return Verdict(_problem(channel, outsiders), frozenset(members), keeper)
-
-    def _members(self) -> list[str]:
-        members: list[str] = []
-        cursor = None
-        while True:
-            page = self._api.call(
-                "conversations.members", channel=self.channel, cursor=cursor, limit=200
-            )
-            members += page["members"]
-            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
-                return members
 
     def _look_up(self, members: list[str]) -> list[User]:
         people = [member for member in members if member != self._workspace.bot_user]
@@ -122,7 +116,8 @@ class Guard:
 
     def _tell_admin(self, verdict: Verdict) -> None:
         admin = self._admin or verdict.keeper
-        if admin and verdict.problem and verdict.problem != self._told:
+        # With no channel set, the picker does the asking.
+        if admin and self.channel and verdict.problem and verdict.problem != self._told:
             try:
                 text = explain(f"<#{self.channel}>", verdict.problem)
                 self._api.call("chat.postMessage", channel=admin, text=text)
@@ -132,10 +127,8 @@ class Guard:
 
 
 def explain(channel: str, problem: str) -> str:
-    return (
-        f"The supervisors' channel {channel} {problem}. "
-        "Until then, alerts and summaries wait, and reports are refused."
-    )
+    subject = f"The supervisors' channel {channel}".rstrip()
+    return f"{subject} {problem}. Until then, alerts and summaries wait, and reports are refused."
 
 
 def _problem(channel: Channel, outsiders: list[str]) -> str | None:

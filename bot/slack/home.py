@@ -18,6 +18,7 @@ from chat_capsule.bot.slack.api import RefusedError, SlackApi
 from chat_capsule.bot.slack.blocks import DIVIDER, Block, actions, context, section, value_button
 from chat_capsule.bot.slack.entry_blocks import entry_blocks, extent, page_buttons
 from chat_capsule.bot.slack.objects import Payload
+from chat_capsule.bot.slack.picker import Picker
 from chat_capsule.bot.slack.readers import Reader, Readers
 from chat_capsule.bot.slack.replies import attempt, quietly
 from chat_capsule.bot.slack.settings_forms import OPEN_SETTINGS, channel_menu
@@ -40,6 +41,7 @@ class Home:
     background: Executor
     database: Database
     tenant: str
+    picker: Picker
 
     def on_opened(self, event: Payload) -> None:
         if event.get("tab") == "home":
@@ -52,7 +54,10 @@ class Home:
     def settings_changed(self, user: str) -> None:
         """The tab may be behind the form that they have just saved."""
         if user in self._visitors():
-            self.background.submit(attempt, partial(self._publish, user), str)
+            self.redraw(user)
+
+    def redraw(self, user: str) -> None:
+        self.background.submit(attempt, partial(self._publish, user), str)
 
     def redraw_outdated(self) -> None:
         """Slack keeps showing a tab as it was published. One that fails stays out of date."""
@@ -78,6 +83,10 @@ class Home:
         blocks, admitted = attempt(
             lambda: (self._draw(user, start), True), lambda refusal: ([section(refusal)], False)
         )
+        picking = attempt(partial(self.picker.home_blocks, user), lambda _: list[Block]())
+        # While there is no channel, the way to pick one says all that the refusal would.
+        is_set = self.picker.supervisors.main_channel
+        blocks = blocks + picking if is_set else picking or blocks
         self.api.call("views.publish", user_id=user, view={"type": "home", "blocks": blocks})
         with self.database.write() as db:
             if admitted:

@@ -22,6 +22,7 @@ class Interactions:
     report: ReportCommand
     actions: CardActions
     settings: SettingsListeners
+    picker: SettingsListeners
     lists: ReportLists
     home: Home
     # Runs whatever calls Slack, which must not delay an acknowledgement.

@@ -20,6 +20,7 @@ from chat_capsule.bot.slack.interactions import Interactions
 from chat_capsule.bot.slack.list_links import LIST_ACTION
 from chat_capsule.bot.slack.manifest import CLOSE_SHORTCUT, COMMAND, MISSED_SHORTCUT
 from chat_capsule.bot.slack.objects import Payload
+from chat_capsule.bot.slack.picker_cards import OPEN_PICKER, PICKER_FORM
 from chat_capsule.bot.slack.replies import sentence, whisper
 from chat_capsule.bot.slack.settings_forms import (
     CHANNEL_FORM,
@@ -44,6 +45,9 @@ class Listeners:
     channel_changed: Callable[[str, bool], None]
     # Told the workspace or organisation that removed the app, and when.
     uninstalled: Callable[[str, float], None]
+    # Told the channel that the bot has joined, when, and by whose invitation.
+    invited: Callable[[str, float, str | None], None]
+    bot_user: str
     # Runs whatever calls Slack, which must not delay an acknowledgement.
     background: Executor
     clock: Clock
@@ -57,6 +61,9 @@ class Listeners:
 
     def on_channel_change(self, event: Payload) -> None:
         self.channel_changed(str(event.get("channel")), event["type"] == "channel_shared")
+        if event["type"] == "member_joined_channel" and event.get("user") == self.bot_user:
+            moment = float(event.get("event_ts") or self.clock())
+            self.invited(event["channel"], moment, event.get("inviter"))
 
     def on_uninstall(self, body: Payload) -> None:
         who = body.get("team_id") or body.get("enterprise_id")
@@ -128,6 +135,8 @@ def build_app(
     app.action(PICK_CHANNEL)(interactions.settings.on_pick_channel)
     for form in (WORKSPACE_FORM, CHANNEL_FORM):
         app.view(form)(interactions.settings.on_submit)
+    app.action(OPEN_PICKER)(interactions.picker.on_open)
+    app.view(PICKER_FORM)(interactions.picker.on_submit)
     app.error(_on_error)
     return app
 

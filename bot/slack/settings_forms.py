@@ -88,7 +88,7 @@ def channel_form(
     advice = ""
     if suggestion:
         advice = f"Your corrections suggest {SENSITIVITY_NAMES[suggestion.sensitivity]}."
-    route = _channels(["private"]) | {"initial_conversation": chosen.alert_channel}
+    route = channel_select(["private"]) | {"initial_conversation": chosen.alert_channel}
     blocks = [
         section(f"For <#{channel}> only. For the rest, type `/emotion-report settings`."),
         field("sensitivity", "Sensitivity", levels, advice, optional=False),
@@ -125,7 +125,7 @@ def read_channel(entries: Mapping[str, Any], main_channel: str) -> Overrides:
 
 
 def channel_menu() -> Block:
-    return _channels(["public", "private"]) | {"action_id": PICK_CHANNEL}
+    return channel_select(["public", "private"]) | {"action_id": PICK_CHANNEL}
 
 
 def _digest(chosen: Preferences) -> list[Block]:
@@ -171,7 +171,7 @@ def _channel_picker(channels: Sequence[str]) -> list[Block]:
     return [heading | {"accessory": channel_menu()}, *listed]
 
 
-def _channels(kinds: list[str]) -> Block:
+def channel_select(kinds: list[str]) -> Block:
     return {
         "type": "conversations_select",
         "filter": {"include": kinds},

@@ -1,9 +1,10 @@
 """Opens the settings forms, and takes them back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Protocol
 
 from slack_bolt import Ack
 
@@ -13,12 +14,19 @@ from chat_capsule.bot.slack.forms import FieldError
 from chat_capsule.bot.slack.modals import Modals
 from chat_capsule.bot.slack.objects import Payload
 from chat_capsule.bot.slack.replies import ERROR_LENGTH, attempt, in_time, quietly
-from chat_capsule.bot.slack.settings_editor import SettingsEditor
+
+
+class Editor(Protocol):
+    """`channel` is the support channel that the form is about, if any."""
+
+    def form(self, user: str, channel: str | None) -> forms.Modal: ...
+
+    def save(self, user: str, channel: str | None, entries: Mapping[str, Any]) -> None: ...
 
 
 @dataclass(frozen=True)
 class SettingsListeners:
-    editor: SettingsEditor
+    editor: Editor
     modals: Modals
     background: Executor
     # Told who has saved a form.

@@ -13,6 +13,7 @@ class Supervisors:
     def __init__(
         self, api: SlackApi, workspace: Workspace, main_channel: str, admin: str | None
     ) -> None:
+        # Empty until one is picked.
         self.main_channel = main_channel
         self._new_guard = partial(Guard, api, workspace, admin=admin)
         self._guards = {main_channel: self._new_guard(main_channel)}

@@ -98,6 +98,14 @@ class Database:
             self._file = self._path.open("r+b", buffering=0)
         return self._file
 
+    def first_damage(self) -> str | None:
+        """Reads the whole file. Raises `sqlite3.Error` if it cannot be read or written."""
+        with self.write() as db:
+            db.execute("UPDATE removals SET writes = writes")
+        with self.read() as db:
+            result = str(db.execute("PRAGMA quick_check(1)").fetchone()[0])
+        return None if result == "ok" else result
+
     def close(self) -> None:
         while not self._readers.empty():
             self._readers.get().close()

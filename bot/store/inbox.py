@@ -31,7 +31,7 @@ class Writer:
 
     def add(self, event: Event) -> None:
         caller = threading.get_ident()
-        self._waiting[caller] = (event.tenant, event.source, json.dumps(event._asdict()))
+        self._waiting[caller] = _row(event)
         with self._commit_lock:
             try:
                 if caller in self._waiting:
@@ -46,6 +46,16 @@ class Writer:
             )
         for caller in rows:
             del self._waiting[caller]
+
+
+def add_behind_live(db: Connection, events: Iterable[Event], now: float) -> None:
+    """Live events are due at 0, so they are taken first."""
+    query = "INSERT INTO inbox (tenant, source, event, due_at) VALUES (?, ?, ?, ?)"
+    db.executemany(query, [(*_row(event), now) for event in events])
+
+
+def _row(event: Event) -> tuple[str, str, str]:
+    return event.tenant, event.source, json.dumps(event._asdict())
 
 
 def due(db: Connection, tenant: str, source: str, now: float, limit: int) -> list[Entry]:

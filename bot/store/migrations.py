@@ -169,6 +169,23 @@ INSERT INTO removals SELECT count(*), 0, 0 FROM text_grace;
 CREATE TABLE purges (tenant TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
+_INSTALL = """
+CREATE TABLE setups (
+    tenant TEXT PRIMARY KEY, channel TEXT, installer TEXT, asked INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+
+CREATE TABLE installations (
+    tenant TEXT PRIMARY KEY, enterprise TEXT, url TEXT NOT NULL, bot_user TEXT NOT NULL, bot TEXT,
+    installed_at REAL NOT NULL, sealed_tokens BLOB
+) WITHOUT ROWID;
+
+CREATE TABLE backfills (
+    tenant TEXT NOT NULL, account TEXT NOT NULL, thread TEXT NOT NULL, until REAL NOT NULL,
+    cursor TEXT NOT NULL DEFAULT '', attempts INTEGER NOT NULL DEFAULT 0,
+    due_at REAL NOT NULL DEFAULT 0, PRIMARY KEY (tenant, account, thread)
+) WITHOUT ROWID
+"""
+
 
 def _run(db: Database, script: str) -> None:
     # `executescript` would commit the migration's transaction half way.
@@ -194,3 +211,8 @@ def m003_reports(db: Database) -> None:
 @migrations()
 def m004_privacy(db: Database) -> None:
     _run(db, _PRIVACY)
+
+
+@migrations()
+def m005_install(db: Database) -> None:
+    _run(db, _INSTALL)

@@ -34,11 +34,6 @@ def routes(db: Connection, tenant: str) -> dict[str, str]:
     return {p.account: each.alert_channel for p, each in chosen.items() if each.alert_channel}
 
 
-def tenants(db: Connection) -> list[str]:
-    """Those that have changed any setting."""
-    return [tenant for (tenant,) in db.execute("SELECT DISTINCT tenant FROM preferences")]
-
-
 def escalating_to(db: Connection, tenant: str, person: str) -> dict[Place, Preferences | Overrides]:
     found: dict[Place, Preferences | Overrides] = {Place(tenant, "", ""): of_workspace(db, tenant)}
     found |= all_overrides(db, tenant)

@@ -7,7 +7,10 @@ BATCH_ROWS = 5000
 
 
 def stored(db: Connection) -> list[str]:
-    tables = ("accounts", "people", "inbox", "preferences", "homes", "digests")
+    tables = (
+        *("accounts", "people", "inbox", "preferences", "homes", "digests"),
+        *("setups", "installations", "backfills"),
+    )
     query = " UNION ".join(f"SELECT tenant FROM {table}" for table in tables)
     return sorted(tenant for (tenant,) in db.execute(query))
 

@@ -64,7 +64,8 @@ def test_old_text_gets_its_whole_time_from_the_upgrade(old, today, start):
 
 
 @pytest.mark.parametrize(
-    "last_step", ["INDEX cards_escalating ON cards", "TABLE pictures", "TABLE purges"]
+    "last_step",
+    ["INDEX cards_escalating ON cards", "TABLE pictures", "TABLE purges", "TABLE backfills"],
 )
 def test_a_migration_that_fails_half_way_changes_nothing(old, last_step):
     old.execute(f"CREATE {last_step} (time)")

@@ -57,14 +57,17 @@ def test_over_http(slack):
         assert "1 conversation" in words(report.json())
         send_signed(url, slack.events.slash_command("CSUPPORT", "USUPERVISOR", "csv"))
         assert slack.wait_for(slack.files.shared)
+        for channel in ("CRANDOM", "CSECRET"):
+            send_signed(
+                url, slack.events.envelope(slack.events.member_joined_channel(channel, "UBOT"))
+            )
+        slack.wait_for(lambda: len(slack.calls("conversations.history")) == 2)
         assert health(port)["ok"]
 
     [started] = LOG.read_text().splitlines()
     assert BOT_TOKEN not in started
     # The rest bring events and commands, and are needed by no call.
-    assert set(SCOPES) - slack.scopes_used == {
-        *("channels:history", "groups:history", "reactions:read", "commands")
-    }
+    assert set(SCOPES) - slack.scopes_used == {"reactions:read", "commands"}
 
 
 def test_over_socket_mode(slack):
@@ -123,7 +126,6 @@ def test_health_fails_when_the_workers_are_not_running(start):
     [
         ({"SLACK_BOT_TOKEN": None}, "SLACK_BOT_TOKEN is not set"),
         ({"SLACK_SIGNING_SECRET": None}, "or set SLACK_APP_TOKEN"),
-        ({"CHAT_CAPSULE_ALERT_CHANNEL": None}, "CHAT_CAPSULE_ALERT_CHANNEL is not set"),
         ({"CHAT_CAPSULE_ALERT_CHANNEL": "#supervisors"}, "set it to the id (C…)"),
         ({"SLACK_BOT_TOKEN": "xoxb-secret"}, "SLACK_BOT_TOKEN was refused by Slack (invalid_auth)"),
         ({"SLACK_BOT_TOKEN": "xoxb-secret…"}, "SLACK_BOT_TOKEN is not valid"),

@@ -3,6 +3,7 @@
 import base64
 import json
 
+from tests.fake_slack import history
 from tests.fake_slack.block_kit import block_problems
 from tests.fake_slack.faults import RefusalError
 from tests.fake_slack.files import Files
@@ -38,15 +39,18 @@ class Methods:
             "chat.postEphemeral": self.post_ephemeral,
             "chat.postMessage": self.post,
             "chat.update": self.update,
+            "conversations.history": self.channel_history,
             "conversations.info": self.channel_info,
             "conversations.list": self.list_channels,
             "conversations.members": self.channel_members,
             "conversations.open": self.open_direct,
+            "conversations.replies": self.thread_replies,
             "files.completeUploadExternal": self.files.complete,
             "files.delete": self.files.delete,
             "files.getUploadURLExternal": self.files.get_upload_url,
             "usergroups.list": self.list_groups,
             "usergroups.users.list": self.group_members,
+            "users.conversations": lambda args: self.list_channels(args, joined_only=True),
             "users.info": self.user_info,
             "users.list": self.list_users,
             "views.open": self.modals.open,
@@ -100,7 +104,17 @@ class Methods:
         self._need(channel.read_scope)
         return self._page("members", channel.members, args)
 
-    def list_channels(self, args):
+    def channel_history(self, args):
+        page = self._page("messages", history.top_level(self._readable(args), args), args)
+        return page | {"has_more": bool(page["response_metadata"]["next_cursor"])}
+
+    def thread_replies(self, args):
+        root, replies = history.thread(self._readable(args), args)
+        page = self._page("messages", replies, args)
+        has_more = bool(page["response_metadata"]["next_cursor"])
+        return page | {"messages": [root, *page["messages"]], "has_more": has_more}
+
+    def list_channels(self, args, joined_only=False):
         types = {kind.strip() for kind in args.get("types", "public_channel").split(",")}
         if not types <= LIST_SCOPES.keys():
             raise RefusalError("invalid_types")
@@ -111,7 +125,7 @@ class Methods:
             channel.info()
             for channel in self.workspace.channels.values()
             if channel.read_scope in scopes
-            and (BOT_USER in channel.members or not channel.private)
+            and (BOT_USER in channel.members or not (channel.private or joined_only))
             and not (channel.archived and is_on(args.get("exclude_archived")))
         ]
         return self._page("channels", channels, args)
@@ -209,6 +223,12 @@ class Methods:
     def _joined(self, channel_id):
         if BOT_USER not in self._visible(channel_id).members:
             raise RefusalError("not_in_channel")
+
+    def _readable(self, args):
+        channel = self._visible(args.get("channel"))
+        self._need(channel.read_scope.replace(":read", ":history"))
+        self._joined(channel.id)
+        return channel
 
     def _direct(self, user):
         if user["is_bot"]:

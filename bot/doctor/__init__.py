@@ -1,0 +1,1 @@
+"""The checks behind `chat-capsule doctor`. None posts anything."""

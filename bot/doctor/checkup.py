@@ -1,0 +1,42 @@
+"""Runs every check, in the order in which faults are best mended."""
+
+import time
+from contextlib import ExitStack
+
+from chat_capsule.bot.doctor import machine
+from chat_capsule.bot.doctor.findings import Finding, Findings, guarded
+from chat_capsule.bot.doctor.workspace import check_workspace
+from chat_capsule.bot.settings import Settings
+from chat_capsule.bot.slack.api import SlackApi, bare_client, socket_url, web_client
+from chat_capsule.bot.store.database import Database
+from chat_capsule.model.runtime.errors import UserError
+
+
+def check_all(settings: Settings) -> Findings:
+    path, database = settings.chat_capsule_db, None
+    yield from guarded("model", machine.check_model(settings))
+    yield from guarded("database", machine.check_folder(path))
+    with ExitStack() as stack:
+        try:
+            database = stack.enter_context(Database(path)) if path.exists() else None
+        except (UserError, OSError) as error:
+            yield Finding("FAIL", "database", str(error))
+        if database:
+            faults = list(guarded("database", machine.check_database(database, path)))
+            yield from faults
+            database = database if faults[-1].level == "ok" else None
+        yield from guarded("connection", _check_connection(settings))
+        yield from guarded("bot token", _check_token(settings, database))
+
+
+def _check_connection(settings: Settings) -> Findings:
+    if settings.slack_app_token:
+        socket_url(bare_client(settings), settings.required("slack_app_token"))
+        yield Finding("ok", "connection", "The app-level token works, for Socket Mode.")
+    else:
+        settings.required("slack_signing_secret")
+        yield Finding("ok", "connection", "HTTP. Only a request from Slack can test the secret.")
+
+
+def _check_token(settings: Settings, database: Database | None) -> Findings:
+    yield from check_workspace(settings, SlackApi(web_client(settings), time.time), database)

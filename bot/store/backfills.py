@@ -1,0 +1,71 @@
+"""The history that is still to be read: a row for each channel, and one for each thread."""
+
+from sqlite3 import Connection
+from typing import NamedTuple
+
+_IS_ROW = "tenant = ? AND account = ? AND thread = ? AND until = ?"
+
+
+class Reading(NamedTuple):
+    tenant: str
+    account: str
+    # Empty for the channel's top-level messages.
+    thread: str
+    # The invitation's time. What is written later arrives as events.
+    until: float
+    cursor: str = ""
+    attempts: int = 0
+
+
+def add(db: Connection, reading: Reading) -> None:
+    """A retried invitation changes nothing, and a later one starts again."""
+    db.execute(
+        """INSERT INTO backfills (tenant, account, thread, until) VALUES (?, ?, ?, ?)
+        ON CONFLICT DO UPDATE SET until = excluded.until, cursor = '', attempts = 0, due_at = 0
+        WHERE excluded.until > until""",
+        reading[:4],
+    )
+
+
+def first_due(db: Connection, tenant: str, now: float) -> Reading | None:
+    """Channels go before threads, and the newest threads first."""
+    row = db.execute(
+        f"""SELECT {", ".join(Reading._fields)} FROM backfills WHERE tenant = ? AND due_at <= ?
+        ORDER BY thread != '', thread DESC LIMIT 1""",
+        (tenant, now),
+    ).fetchone()
+    return Reading(*row) if row else None
+
+
+def next_due(db: Connection, tenant: str) -> float | None:
+    query = "SELECT min(due_at) FROM backfills WHERE tenant = ?"
+    moment: float | None = db.execute(query, (tenant,)).fetchone()[0]
+    return moment
+
+
+def advance(db: Connection, reading: Reading, cursor: str) -> bool:
+    """False if the row was purged or replaced while its page was being read."""
+    query = f"UPDATE backfills SET cursor = ?, attempts = 0 WHERE {_IS_ROW}"
+    return db.execute(query, (cursor, *reading[:4])).rowcount == 1
+
+
+def finish(db: Connection, reading: Reading) -> None:
+    db.execute(f"DELETE FROM backfills WHERE {_IS_ROW}", reading[:4])
+
+
+def postpone(db: Connection, reading: Reading, until: float) -> None:
+    query = f"UPDATE backfills SET attempts = attempts + 1, due_at = ? WHERE {_IS_ROW}"
+    db.execute(query, (until, *reading[:4]))
+
+
+def postpone_alike(db: Connection, reading: Reading, until: float) -> None:
+    """All channels, or all threads: each kind has a rate limit of its own."""
+    db.execute(
+        "UPDATE backfills SET due_at = max(due_at, ?) WHERE tenant = ? AND (thread = '') = ?",
+        (until, reading.tenant, not reading.thread),
+    )
+
+
+def count(db: Connection, tenant: str) -> int:
+    query = "SELECT count(DISTINCT account) FROM backfills WHERE tenant = ?"
+    return int(db.execute(query, (tenant,)).fetchone()[0])
