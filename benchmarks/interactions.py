@@ -211,6 +211,7 @@ def table(bundle: Bundle) -> str:
             "CHAT_CAPSULE_DB": str(path),
             "CHAT_CAPSULE_MODEL": str(bundle.path.resolve()),
             "CHAT_CAPSULE_DEVICE": "cpu",
+            "CHAT_CAPSULE_TEXT_DAYS": "forever",
         }
         with serving(environ, port, Path(folder) / "log"):
             user = _Supervisor(slack, f"http://127.0.0.1:{port}/slack/events")
