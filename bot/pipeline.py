@@ -31,6 +31,8 @@ class Pipeline:
     calendar: Calendar
     clock: Clock
     raises_cards: bool = True
+    # Where each workspace has a pipeline of its own, the one whose conversations this scores.
+    only: str | None = None
 
     def step(self, tenant: str, source: str, directory: Directory) -> float | None:
         """Handle one batch of whatever is waiting. Returns when there is more to do, if ever."""
@@ -39,7 +41,7 @@ class Pipeline:
         self._isolating(entries, lambda some: self._file(some, directory), inbox.postpone)
         self._isolating(self._changed(), self._score, conversations.postpone)
         with self.database.read() as db:
-            moments = (inbox.next_due(db, tenant, source), conversations.next_due(db))
+            moments = (inbox.next_due(db, tenant, source), conversations.next_due(db, self.only))
         return min((moment for moment in moments if moment is not None), default=None)
 
     def load(self, events: Iterable[Event], directory: Directory) -> None:
@@ -57,7 +59,7 @@ class Pipeline:
 
     def _changed(self) -> list[Conversation]:
         with self.database.read() as db:
-            return conversations.due(db, self.clock(), BATCH_SIZE)
+            return conversations.due(db, self.clock(), BATCH_SIZE, self.only)
 
     def _file(self, entries: Sequence[inbox.Entry], directory: Directory) -> None:
         ready, waiting = {}, {}

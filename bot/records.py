@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from chat_capsule.bot.events import LOCAL_TENANT
 from chat_capsule.bot.preferences import Sensitivity
 from chat_capsule.model.runtime.labels import NOT_SURE, Speaker
 
@@ -43,6 +44,11 @@ class Sight(NamedTuple):
     hidden: tuple[str, ...] = ()
     # Totals alone: no conversation, name or quote.
     aggregate_only: bool = False
+    # Whether they show the data that belongs to no workspace.
+    with_local: bool = False
+
+    def tenants(self, own: str) -> tuple[str, ...]:
+        return (own, LOCAL_TENANT) if self.with_local else (own,)
 
     def without(self, accounts: Iterable[str]) -> "Sight":
         return self._replace(hidden=(*self.hidden, *accounts))

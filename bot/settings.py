@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
@@ -45,7 +45,13 @@ def _forever(value: Any) -> Any:
 _Words = BeforeValidator(_words)
 _Channel = Annotated[str, Field(pattern=r"^[CG][A-Z0-9_]+$")]
 _User = Annotated[str, Field(pattern=r"^[UW][A-Z0-9_]+$")]
-_UserOrGroup = Annotated[str, Field(pattern=r"^[UWS][A-Z0-9_]+$")]
+_Team = Annotated[str, Field(pattern=r"^T[A-Z0-9_]+$")]
+_UserOrGroup = Annotated[str, Field(pattern=r"^(T[A-Z0-9_]+:)?[UWS][A-Z0-9_]+$")]
+_NEEDED_FOR_OAUTH = (
+    *("slack_client_id", "slack_client_secret", "slack_signing_secret"),
+    *("chat_capsule_workspaces", "chat_capsule_token_key"),
+)
+_FOR_ONE_WORKSPACE = ("slack_bot_token", "chat_capsule_alert_channel", "chat_capsule_admin")
 
 
 class Settings(BaseSettings):
@@ -71,6 +77,19 @@ class Settings(BaseSettings):
         default=None,
         description="the Signing Secret from the app's Basic Information page, "
         "or set SLACK_APP_TOKEN to use Socket Mode",
+    )
+    slack_client_id: str | None = Field(
+        default=None, description="the Client ID from the app's Basic Information page"
+    )
+    slack_client_secret: SecretStr | None = Field(
+        default=None, description="the Client Secret from the app's Basic Information page"
+    )
+    chat_capsule_workspaces: Annotated[frozenset[_Team], NoDecode, _Words] = Field(
+        default=frozenset(),
+        description="the ids (T…) of the workspaces that may add the app, separated by commas",
+    )
+    chat_capsule_token_key: SecretStr | None = Field(
+        default=None, description="the output of `openssl rand -base64 32`"
     )
     slack_api_url: HttpUrl = Field(
         default=HttpUrl("https://slack.com/api/"),
@@ -130,6 +149,32 @@ class Settings(BaseSettings):
     @property
     def text_seconds(self) -> float:
         return self.chat_capsule_text_days * 86400
+
+    @property
+    def uses_oauth(self) -> bool:
+        """A client id that is left beside a bot token, as many Bolt set-ups have it, is ignored."""
+        return bool(
+            self.chat_capsule_workspaces or (self.slack_client_id and not self.slack_bot_token)
+        )
+
+    def check_oauth(self) -> None:
+        for name in _NEEDED_FOR_OAUTH:
+            if not getattr(self, name):
+                raise setting_error(name, "is not set")
+        for name in _FOR_ONE_WORKSPACE:
+            if getattr(self, name):
+                raise UserError(f"{name.upper()} is for one workspace; unset it to use OAuth.")
+        # One workspace's staff can be another's customers.
+        if not all(":" in each for each in self.chat_capsule_staff):
+            raise UserError(
+                "With OAuth, each id in CHAT_CAPSULE_STAFF needs its workspace's, as in T123:U456."
+            )
+
+    def for_workspace(self, team: str) -> Self:
+        """With that workspace's staff alone, as plain ids."""
+        entries = (each.rpartition(":") for each in self.chat_capsule_staff)
+        staff = frozenset(member for owner, _, member in entries if owner in ("", team))
+        return self.model_copy(update={"chat_capsule_staff": staff})
 
     def required(self, name: str) -> str:
         value = getattr(self, name)

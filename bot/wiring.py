@@ -2,11 +2,12 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from slack_sdk import WebClient
 
@@ -17,7 +18,7 @@ from chat_capsule.bot.jobs import run_jobs
 from chat_capsule.bot.pipeline import Pipeline
 from chat_capsule.bot.settings import Settings
 from chat_capsule.bot.slack import SOURCE
-from chat_capsule.bot.slack.api import SlackApi
+from chat_capsule.bot.slack.api import SlackApi, Workspace
 from chat_capsule.bot.slack.audience import Audience
 from chat_capsule.bot.slack.backfill import Backfill
 from chat_capsule.bot.slack.card_actions import CardActions
@@ -41,12 +42,19 @@ from chat_capsule.bot.slack.translate import Translator
 from chat_capsule.bot.slack.uploads import Uploads
 from chat_capsule.bot.store import homes, inbox, setups, tenants, wiping
 from chat_capsule.bot.store.database import Database
-from chat_capsule.bot.worker import Worker
+from chat_capsule.bot.worker import Worker, run_until_idle, started
 from chat_capsule.model.runtime.scorer import Scorer
 
 REPLY_THREADS = 8
 
 log = logging.getLogger(__name__)
+
+
+class Hosting(NamedTuple):
+    """For one workspace of several. Its fleet does the sweeping, and takes its uninstall."""
+
+    workspace: Workspace
+    token: Callable[[], str]
 
 
 class Bot:
@@ -59,17 +67,21 @@ class Bot:
         database: Database,
         scorer: Scorer,
         clock: Clock = time.time,
+        hosting: Hosting | None = None,
     ) -> None:
         channel = settings.chat_capsule_alert_channel
         aggregate_only = settings.chat_capsule_aggregate_only
-        # Before Slack is asked anything: after an uninstall, it refuses the token.
-        finish_purges(database)
-        wiping.wipe(database)
-        api = SlackApi(client, clock)
-        self.workspace = api.identify()
-        team = self.workspace.team
+        api = self.api = SlackApi(client, clock, hosting and hosting.token)
+        if hosting is None:
+            # Before Slack is asked anything: after an uninstall, it refuses the token.
+            finish_purges(database)
+            wiping.wipe(database)
+        self.workspace = hosting.workspace if hosting else api.identify()
+        self.name, team = self.workspace.url, self.workspace.team
+        settings = settings.for_workspace(team)
         self._directory = SlackDirectory(api, self.workspace, settings)
-        self._directory.staff_list.members_at_start()
+        if hosting is None:
+            self._directory.staff_list.members_at_start()
         api.running = True
 
         self._database = database
@@ -82,10 +94,17 @@ class Bot:
             setup = setups.of(db, team)
         main, admin = channel or setup.channel or "", settings.chat_capsule_admin
         self._supervisors = Supervisors(api, self.workspace, main, admin or setup.installer)
-        self._pipeline = Pipeline(database, scorer, settings.calendar, clock, not aggregate_only)
-        self._sweeper = Sweeper(database, scorer, settings.text_seconds, clock)
+        self._pipeline = Pipeline(
+            database,
+            scorer,
+            settings.calendar,
+            clock,
+            not aggregate_only,
+            team if hosting else None,
+        )
+        self._sweeper = None if hosting else Sweeper(database, scorer, settings.text_seconds, clock)
         self._audience = Audience(
-            database, team, self._supervisors, self._directory, aggregate_only
+            database, team, self._supervisors, self._directory, aggregate_only, not hosting
         )
         outlet = SlackOutlet(api, self._supervisors, self._audience, Cards(self.workspace.url))
         self._delivery = Delivery(
@@ -129,9 +148,10 @@ class Bot:
             self._scoring,
             self._posting,
             self._onboarding,
-            Worker("sweeping", self._sweep, clock),
+            *([] if hosting else [Worker("sweeping", self._sweep, clock)]),
             self._redrawing,
         )
+        self.checks: dict[str, Callable[[], bool]] = {w.name: w.is_healthy for w in self.workers}
         if aggregate_only:
             with database.write() as db:
                 homes.outdate(db, team)
@@ -141,20 +161,23 @@ class Bot:
         # Logs what is wrong with the supervisors' channel now, not at the first alert.
         with suppress(UnavailableError):
             self._supervisors.guard(self._supervisors.main_channel).verdict()
-        for worker in self.workers:
-            worker.start()
-        try:
+        with started(self.workers):
             yield
-        finally:
-            for worker in self.workers:
-                worker.stop()
+
+    def close(self) -> None:
+        """Wait for the replies in hand, so that nothing is stored afterwards."""
+        self._background.shutdown()
+
+    def look_for_work(self) -> None:
+        """An erasure is made by another process, which can wake no thread here."""
+        self._scoring.wake()
+        self._redrawing.wake()
 
     def drain(self) -> None:
         """Do all that is due on the calling thread, in place of the workers."""
         self._run_jobs()
         for step in (self._onboard, self._score, self._post, self._sweep):
-            while (due := step()) is not None and due <= self._clock():
-                pass
+            run_until_idle(step, self._clock)
         self._home.redraw_outdated()
 
     def _interactions(
@@ -237,11 +260,9 @@ class Bot:
     def _post(self) -> float | None:
         return self._delivery.step() if self._installed else None
 
-    def _sweep(self) -> float:
-        # An erasure is made by another process, which can wake no thread here.
-        self._scoring.wake()
-        self._redrawing.wake()
-        return self._sweeper.step()
+    def _sweep(self) -> float | None:
+        self.look_for_work()
+        return self._sweeper.step() if self._sweeper else None
 
     def _run_jobs(self) -> float | None:
         if not self._installed:

@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 
 from chat_capsule.bot.events import Clock
 from chat_capsule.bot.retries import log_failure
@@ -56,3 +57,20 @@ class Worker:
                 due = self._clock() + RETRY_SECONDS
             wait = MAX_SLEEP_SECONDS if due is None else due - self._clock()
             self._woken.wait(min(max(wait, 0), MAX_SLEEP_SECONDS))
+
+
+@contextmanager
+def started(workers: Collection[Worker]) -> Iterator[None]:
+    for worker in workers:
+        worker.start()
+    try:
+        yield
+    finally:
+        for worker in workers:
+            worker.stop()
+
+
+def run_until_idle(step: Callable[[], float | None], clock: Clock) -> None:
+    """Run a worker's step on the calling thread."""
+    while (due := step()) is not None and due <= clock():
+        pass

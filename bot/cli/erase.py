@@ -25,8 +25,8 @@ def erase(user: str, workspace: str | None, yes: bool) -> None:
 
     settings = load_settings()
     with privacy.open_existing(settings) as database:
-        privacy.check_workspace(database, workspace)
         with database.read() as db:
+            privacy.check_workspace(db, workspace)
             found = personal_data(db, user, workspace)
         names = sorted({name for each in found for name in each["names"].values()})
         count = sum(message["state"] != "deleted" for each in found for message in each["messages"])

@@ -15,10 +15,9 @@ def export_user(user: str, workspace: str | None) -> None:
     from chat_capsule.bot.reports.personal_data import personal_data
     from chat_capsule.bot.settings import load_settings
 
-    with privacy.open_existing(load_settings()) as database:
-        privacy.check_workspace(database, workspace)
-        with database.read() as db:
-            found = personal_data(db, user, workspace)
+    with privacy.open_existing(load_settings()) as database, database.read() as db:
+        privacy.check_workspace(db, workspace)
+        found = personal_data(db, user, workspace)
     if not found:
         click.echo(f"Nothing is stored about {user}.", err=True)
     click.echo(json.dumps({"user": user, "workspaces": found}, indent=2))

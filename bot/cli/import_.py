@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,20 +56,34 @@ def _export(
 ) -> tuple[Iterable[Event], Directory]:
     from tqdm import tqdm
 
-    from chat_capsule.bot.slack.api import SlackApi, web_client
     from chat_capsule.bot.slack.archive import open_archive
-    from chat_capsule.bot.slack.directory import StaffList
     from chat_capsule.bot.slack.exports import Export
 
-    # Slack is asked only for the members of user groups, which an export does not list.
-    staff = StaffList(
-        settings.chat_capsule_staff, lambda: SlackApi(web_client(settings), time.time), time.time
-    )
-    export = Export(stack.enter_context(open_archive(path)), settings, staff.members_at_start())
+    export = Export(stack.enter_context(open_archive(path)), settings, partial(_staff, settings))
     for folder in export.unlisted_folders:
         click.echo(printable(f"Skipped {folder}/: the export lists no such channel."), err=True)
     days = stack.enter_context(tqdm(export.days, "Importing", unit=" days", disable=None))
     return chain.from_iterable(map(export.events, days)), export.directory
+
+
+def _staff(settings: "Settings", team: str) -> frozenset[str] | None:
+    """Slack is asked only for the members of user groups, which an export does not list."""
+    from chat_capsule.bot.slack.api import SlackApi, web_client
+    from chat_capsule.bot.slack.directory import StaffList
+    from chat_capsule.bot.slack.oauth.rotation import api_for
+    from chat_capsule.bot.store.database import Database
+
+    with ExitStack() as stack:
+
+        @cache
+        def connect() -> SlackApi:
+            if not settings.uses_oauth:
+                return SlackApi(web_client(settings), time.time)
+            database = stack.enter_context(Database(settings.chat_capsule_db))
+            return api_for(settings, database, team, time.time)
+
+        listed = settings.for_workspace(team).chat_capsule_staff
+        return StaffList(listed, connect, time.time).members_at_start()
 
 
 def _file(path: Path, stack: ExitStack) -> tuple[Iterable[Event], Directory]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
+    from sqlite3 import Connection
+
     from chat_capsule.bot.settings import Settings
     from chat_capsule.bot.store.database import Database
 
@@ -39,12 +41,11 @@ def open_existing(settings: "Settings") -> "Database":
     return Database(path)
 
 
-def check_workspace(database: "Database", workspace: str | None) -> None:
+def check_workspace(db: "Connection", workspace: str | None) -> None:
     from chat_capsule.bot.reports.wording import printable
     from chat_capsule.bot.store import tenants
 
-    with database.read() as db:
-        stored = tenants.stored(db)
+    stored = tenants.stored(db)
     if workspace is not None and workspace not in stored:
         known = ", ".join(stored) or "none"
         raise click.ClickException(

@@ -18,7 +18,8 @@ def purge(workspace: str, yes: bool) -> None:
     from chat_capsule.bot.store import homes, tenants
 
     with privacy.open_existing(load_settings()) as database:
-        privacy.check_workspace(database, workspace)
+        with database.read() as db:
+            privacy.check_workspace(db, workspace)
         if not yes:
             question = f"Remove every message, score and setting of {workspace}, for good?"
             click.confirm(question, abort=True, err=True)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from chat_capsule.bot.cli import privacy
+
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
@@ -25,6 +27,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     metavar="DATE",
     help="A date such as 2026-01-31, or a period such as '30 days'.  [default: 7 days]",
 )
+@click.option("--workspace", metavar="ID", help="Report on one workspace (T…), or on `local`.")
 @click.option("--account", metavar="NAME", help="Report on one channel or account.")
 @click.option("--all-channels", is_flag=True, help="Add private channels with own supervisors.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -32,6 +35,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--csv", type=_FILE, help="Also write a table with a row for each conversation.")
 def report(
     since: str,
+    workspace: str | None,
     account: str | None,
     all_channels: bool,
     as_json: bool,
@@ -54,7 +58,7 @@ def report(
             db = stack.enter_context(stack.enter_context(Database(path)).read())
         else:
             db = stack.enter_context(empty_database())
-        figures = _build(db, settings, since, account, all_channels)
+        figures = _build(db, settings, _chosen(db, workspace), since, account, all_channels)
         if not path.exists():
             advice = "run import or serve, or set CHAT_CAPSULE_DB"
             click.echo(f"There is no {path} yet; {advice}.", err=True)
@@ -66,8 +70,23 @@ def report(
         click.echo(terminal.as_text(figures, SlackPresenter()))
 
 
+def _chosen(db: "Connection", workspace: str | None) -> str | None:
+    """A report gets passed on, so one that mixes OAuth workspaces is never made."""
+    from chat_capsule.bot.store import installations, tenants
+
+    privacy.check_workspace(db, workspace)
+    if workspace is None and installations.by_tenant(db) and len(stored := tenants.stored(db)) > 1:
+        raise click.UsageError(f"Choose one with --workspace: {', '.join(stored)}.")
+    return workspace
+
+
 def _build(
-    db: "Connection", settings: "Settings", since: str, name: str | None, all_channels: bool
+    db: "Connection",
+    settings: "Settings",
+    workspace: str | None,
+    since: str,
+    name: str | None,
+    all_channels: bool,
 ) -> "Report":
     from chat_capsule.bot.policy.sight import sight_of
     from chat_capsule.bot.reports.figures import build_report
@@ -79,14 +98,16 @@ def _build(
     from chat_capsule.bot.store.tenants import stored
     from chat_capsule.model.runtime.errors import UserError
 
-    tenants = stored(db)
+    only = (workspace,) if workspace else None
+    tenants = only or stored(db)
+    settings = settings.for_workspace(workspace) if workspace else settings
     zones = {preferences.of_workspace(db, tenant).timezone for tenant in tenants} - {None}
     # Workspaces that disagree have no one zone to report in.
     zone = (zones.pop() if len(zones) == 1 else None) or settings.chat_capsule_timezone
     now = time.time()
     period = parse_period(since, now, zone, open_ended=True)
 
-    accounts = {place.account: facts for place, facts in names.accounts(db, None).items()}
+    accounts = {place.account: facts for place, facts in names.accounts(db, only).items()}
     routes = {a: to for tenant in tenants for a, to in preferences.routes(db, tenant).items()}
     own = routes.values() if all_channels else ()
     sight = sight_of(routes, own, True, lambda each: each in accounts and accounts[each].private)
@@ -99,7 +120,7 @@ def _build(
     if name and not account:
         raise UserError(f'No channel or account is called "{name}".')
     sight = sight._replace(aggregate_only=settings.chat_capsule_aggregate_only)
-    scope = Scope(period.since, period.until, None, account or None, sight)
+    scope = Scope(period.since, period.until, only, account or None, sight)
     return build_report(db, scope, period.before, now, zone, not settings.chat_capsule_staff)
 
 

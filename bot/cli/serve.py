@@ -16,8 +16,10 @@ from chat_capsule.bot.cli.common import load_scorer
 def serve(host: str, port: int) -> None:
     """Run the bot.
 
-    It uses Socket Mode if SLACK_APP_TOKEN is set, and HTTP otherwise.
+    It uses Socket Mode if SLACK_APP_TOKEN is set, and HTTP otherwise. With SLACK_CLIENT_ID in place
+    of SLACK_BOT_TOKEN, workspaces add it by OAuth.
     """
+    from chat_capsule.bot.fleet import Fleet
     from chat_capsule.bot.server import run_server
     from chat_capsule.bot.settings import load_settings
     from chat_capsule.bot.slack.api import web_client
@@ -25,14 +27,19 @@ def serve(host: str, port: int) -> None:
     from chat_capsule.bot.wiring import Bot
 
     settings = load_settings()
-    client = web_client(settings)
+    if settings.uses_oauth:
+        settings.check_oauth()
+    client = None if settings.uses_oauth else web_client(settings)
     settings.required("slack_app_token" if settings.slack_app_token else "slack_signing_secret")
     _start_logging()
     # A service manager's stop then takes the same orderly way out as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     scorer = load_scorer(settings, "cpu")
     with Database(settings.chat_capsule_db) as database:
-        run_server(Bot(settings, client, database, scorer), settings, host, port)
+        bot = (
+            Bot(settings, client, database, scorer) if client else Fleet(settings, database, scorer)
+        )
+        run_server(bot, settings, host, port)
 
 
 def _start_logging() -> None:

@@ -33,7 +33,7 @@ def check_workspace(settings: Settings, api: SlackApi, database: Database | None
         yield Finding(
             "ok", "channels", f"History is being read in {counted(being_read, 'channel')}."
         )
-    yield from guarded("staff", checks.staff(settings.chat_capsule_staff))
+    yield from guarded("staff", checks.staff(settings.for_workspace(team).chat_capsule_staff))
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ class _Checks:
 
     def scopes(self) -> Findings:
         finding = partial(Finding, subject="scopes")
-        mend = (
-            "paste the output of `chat-capsule manifest` into its App Manifest page and reinstall"
-        )
+        mend = "add them on its OAuth & Permissions page, and install it again"
         if (granted := self.api.scopes()) is None:
-            yield finding("warn", text=f"Slack did not list the app's; if in doubt, {mend}.")
+            yield finding(
+                "warn", text="Slack did not list them; compare the app with its manifest."
+            )
         elif missing := sorted(set(SCOPES) - granted):
             yield finding("FAIL", text=f"The app lacks {', '.join(missing)}; {mend}.")
         else:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from datetime import date, tzinfo
 from sqlite3 import Connection
 
-from chat_capsule.bot.events import LOCAL_TENANT
 from chat_capsule.bot.records import Card, Sight
 from chat_capsule.bot.reports.figures import Report, build_report
 from chat_capsule.bot.reports.periods import whole_days
@@ -29,6 +28,6 @@ def digest_view(
 ) -> DigestView:
     first, after_last = map(date.fromisoformat, card.message.split("/"))
     since, until, before = whole_days(first, after_last, zone)
-    scope = Scope(since, until, (card.key.tenant, LOCAL_TENANT), sight=sight)
+    scope = Scope(since, until, sight.tenants(card.key.tenant), sight=sight)
     report = build_report(db, scope, before, now, zone)
     return DigestView(card.reason, channel, replace(report, concerns=[]))

@@ -1,7 +1,7 @@
 """Calls to Slack's Web API. Never sleeps: work that must wait is told until when."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from http.client import HTTPException
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from slack_sdk.errors import SlackApiError, SlackRequestError
 from chat_capsule.bot.events import Clock, PausedError, UnavailableError
 from chat_capsule.bot.retries import backoff
 from chat_capsule.bot.settings import Settings, setting_error
+from chat_capsule.bot.slack.manifest import INSTALL_PATH
 from chat_capsule.bot.slack.markup import ANY_WORKSPACE
 from chat_capsule.model.runtime.errors import UserError
 
@@ -95,7 +96,11 @@ def _headers(response: Any) -> dict[str, str]:
 
 
 class SlackApi:
-    def __init__(self, client: WebClient, clock: Clock) -> None:
+    def __init__(
+        self, client: WebClient, clock: Clock, token: Callable[[], str] | None = None
+    ) -> None:
+        """`token` is asked before each call, where the token rotates."""
+        self._token = token
         self.client = client
         self.clock = clock
         # A failure at start-up ends the command with a sentence of its own, so it is not logged.
@@ -123,6 +128,8 @@ class SlackApi:
         pause = self._pauses.get(method)
         if pause and pause.until > self.clock():
             raise PausedError(f"{method} is paused", pause.until)
+        if self._token:
+            self.client.token = self._token()
         try:
             # The client's own methods know which encoding each call takes.
             response = getattr(self.client, method.replace(".", "_"))(**arguments)
@@ -137,7 +144,10 @@ class SlackApi:
         try:
             me = self.call("auth.test")
         except RefusedError as error:
-            raise setting_error("slack_bot_token", f"was refused by Slack ({error})") from None
+            fault = f"was refused by Slack ({error})"
+            if self._token:
+                raise UserError(f"It {fault}; add the app again at {INSTALL_PATH}.") from None
+            raise setting_error("slack_bot_token", fault) from None
         except UnavailableError as error:
             raise unreachable(error) from None
         url = me.get("url") or ANY_WORKSPACE

@@ -21,6 +21,7 @@ class Audience:
     supervisors: Supervisors
     directory: Directory
     aggregate_only: bool
+    with_local: bool
 
     def admit(self, user: str, channel: str | None = None) -> Sight:
         """What a person may see, or a member of that one channel. Raises `UserError` if nothing."""
@@ -49,7 +50,7 @@ class Audience:
         sight = sight_of(routes, channels, in_main, self.is_private)
         with self.database.read() as db:
             sight = sight.without(setups.once_watched(db, self.tenant))
-        return sight._replace(aggregate_only=self.aggregate_only)
+        return sight._replace(aggregate_only=self.aggregate_only, with_local=self.with_local)
 
     def _routes(self) -> dict[str, str]:
         with self.database.read() as db:

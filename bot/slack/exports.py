@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -19,7 +20,9 @@ Listed = TypeVar("Listed", User, Channel)
 
 
 class Export:
-    def __init__(self, archive: Archive, settings: Settings, staff: frozenset[str] | None) -> None:
+    def __init__(
+        self, archive: Archive, settings: Settings, staff_of: Callable[[str], frozenset[str] | None]
+    ) -> None:
         self._archive = archive
         users = self._listed(User, "org_users.json", "users.json")
         channels = self._listed(Channel, *CHANNEL_LISTS)
@@ -29,7 +32,7 @@ class Export:
         self.directory = FixedDirectory(
             {user.id: user.person(team, enterprise) for user in users},
             {c.id: c.account(settings.chat_capsule_shared_channels) for c in channels},
-            staff,
+            staff_of(team),
         )
         self._translator = Translator(
             team, settings.chat_capsule_close_emoji, settings.chat_capsule_alert_channel, live=False

@@ -66,8 +66,13 @@ class Listeners:
             self.invited(event["channel"], moment, event.get("inviter"))
 
     def on_uninstall(self, body: Payload) -> None:
-        who = body.get("team_id") or body.get("enterprise_id")
-        self.uninstalled(str(who), float(body.get("event_time") or self.clock()))
+        self.uninstalled(*who_and_when(body, self.clock))
+
+    def on_revocation(self, event: Payload) -> None:
+        if self.bot_user in revoked_bots(event):
+            log.error(
+                "Slack revoked SLACK_BOT_TOKEN. Install the app again, and set its new token."
+            )
 
     def on_close_shortcut(self, ack: Ack, shortcut: Payload, respond: Respond) -> None:
         stored = self._store(lambda: self.translator.shortcut(shortcut, self.clock()))
@@ -86,6 +91,16 @@ class Listeners:
         return bool(events)
 
 
+def who_and_when(body: Payload, clock: Clock) -> tuple[str, float]:
+    """The workspace or organisation that an event about the app is from, and its time."""
+    who = body.get("team_id") or body.get("enterprise_id")
+    return str(who), float(body.get("event_time") or clock())
+
+
+def revoked_bots(event: Payload) -> list[str]:
+    return list((event.get("tokens") or {}).get("bot") or ())
+
+
 def build_app(
     client: WebClient,
     workspace: Workspace,
@@ -102,12 +117,9 @@ def build_app(
         bot_id=workspace.bot,
         bot_token=client.token,
     )
-    # Below WARNING, Bolt logs request bodies; at it, that it prefers `authorize` to the token.
-    bolt_log = logging.getLogger("chat_capsule.bolt")
-    bolt_log.setLevel(logging.ERROR)
     app = App(
         name="chat-capsule",
-        logger=bolt_log,
+        logger=quiet_log(),
         client=client,
         signing_secret=signing_secret,
         authorize=lambda: installation,
@@ -122,8 +134,7 @@ def build_app(
     )
     app.event("app_home_opened")(interactions.home.on_opened)
     app.event("app_uninstalled")(listeners.on_uninstall)
-    # Slack retries an event that has no listener.
-    app.event(re.compile(""))(lambda: None)
+    app.event("tokens_revoked")(listeners.on_revocation)
     app.message_shortcut(CLOSE_SHORTCUT)(listeners.on_close_shortcut)
     app.message_shortcut(MISSED_SHORTCUT)(interactions.on_missed_anger)
     app.command(COMMAND)(interactions.on_command)
@@ -137,8 +148,21 @@ def build_app(
         app.view(form)(interactions.settings.on_submit)
     app.action(OPEN_PICKER)(interactions.picker.on_open)
     app.view(PICKER_FORM)(interactions.picker.on_submit)
-    app.error(_on_error)
+    acknowledge_the_rest(app)
     return app
+
+
+def quiet_log() -> logging.Logger:
+    """Below WARNING, Bolt logs request bodies; at it, that it prefers `authorize` to the token."""
+    bolt_log = logging.getLogger("chat_capsule.bolt")
+    bolt_log.setLevel(logging.ERROR)
+    return bolt_log
+
+
+def acknowledge_the_rest(app: App) -> None:
+    """Call it last. Slack retries an event that has no listener, and one whose listener fails."""
+    app.event(re.compile(""))(lambda: None)
+    app.error(_on_error)
 
 
 def _on_error(error: Exception) -> BoltResponse:

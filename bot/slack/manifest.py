@@ -6,6 +6,8 @@ COMMAND = "/emotion-report"
 CLOSE_SHORTCUT = "close_conversation"
 MISSED_SHORTCUT = "report_missed_anger"
 EVENTS_PATH = "/slack/events"
+INSTALL_PATH = "/slack/install"
+REDIRECT_PATH = "/slack/oauth_redirect"
 SCOPES = (
     *("channels:history", "channels:read", "chat:write", "commands", "files:write"),
     *("groups:history", "groups:read", "im:write", "reactions:read", "usergroups:read"),
@@ -14,12 +16,14 @@ SCOPES = (
 EVENTS = (
     *("app_home_opened", "app_uninstalled", "channel_shared", "member_joined_channel"),
     *("member_left_channel", "message.channels", "message.groups", "reaction_added"),
-    "reaction_removed",
+    *("reaction_removed", "tokens_revoked"),
 )
 
 
-def build_manifest(request_url: str | None) -> dict[str, Any]:
-    """For Socket Mode, unless given the public address of the events path."""
+def build_manifest(public_url: str | None, oauth: bool = False) -> dict[str, Any]:
+    """For Socket Mode, unless given the bot's public address, which OAuth needs."""
+    request_url = public_url and public_url + EVENTS_PATH
+    redirect = {"redirect_urls": [f"{public_url}{REDIRECT_PATH}"]} if oauth else {}
     request = {"request_url": request_url} if request_url else {}
     command = {
         "command": COMMAND,
@@ -55,10 +59,11 @@ def build_manifest(request_url: str | None) -> dict[str, Any]:
             "shortcuts": [close, missed],
             "slash_commands": [command | ({"url": request_url} if request_url else {})],
         },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": list(SCOPES)}, **redirect},
         "settings": {
             "event_subscriptions": {"bot_events": list(EVENTS), **request},
             "interactivity": {"is_enabled": True, **request},
             "socket_mode_enabled": not request_url,
+            **({"token_rotation_enabled": True} if oauth else {}),
         },
     }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from chat_capsule.bot.events import LOCAL_TENANT, Clock
+from chat_capsule.bot.events import Clock
 from chat_capsule.bot.policy.calendar import Calendar
 from chat_capsule.bot.preferences import Preferences
 from chat_capsule.bot.records import Sight
@@ -30,7 +30,7 @@ class Reader(NamedTuple):
     now: float
 
     def scope(self, since: float, until: float, account: str | None = None) -> Scope:
-        return Scope(since, until, (self.tenant, LOCAL_TENANT), account, self.sight)
+        return Scope(since, until, self.sight.tenants(self.tenant), account, self.sight)
 
     def require_detail(self) -> None:
         if self.sight.aggregate_only:
@@ -38,7 +38,7 @@ class Reader(NamedTuple):
 
     def accounts(self) -> dict[str, str]:
         """The names of those in sight, by id."""
-        known = names.accounts(self.db, (self.tenant, LOCAL_TENANT))
+        known = names.accounts(self.db, self.sight.tenants(self.tenant))
         return {p.account: each.name for p, each in known.items() if self.sight.shows(p.account)}
 
 

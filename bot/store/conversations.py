@@ -10,6 +10,7 @@ from chat_capsule.bot.store.database import IS_KEY
 _HEAD = (*Key._fields, "version", "attempts", "state", "digest")
 _SELECT = f"SELECT {', '.join((*_HEAD, *Tally._fields, *Outcome._fields))} FROM conversations"
 _SAVED = ", ".join(f"{name} = ?" for name in ("state", "digest", *Tally._fields, *Outcome._fields))
+_OF_TENANT = "tenant = ifnull(?, tenant)"
 _QUEUE = "due_at = 0, version = version + 1"
 
 
@@ -23,15 +24,16 @@ def get(db: Connection, key: Key) -> Conversation:
     return _from_row(db.execute(f"{_SELECT} WHERE {IS_KEY}", key).fetchone())
 
 
-def due(db: Connection, now: float, limit: int) -> list[Conversation]:
-    """Conversations that changed since they were last scored."""
-    rows = db.execute(f"{_SELECT} WHERE due_at <= ? ORDER BY due_at LIMIT ?", (now, limit))
+def due(db: Connection, now: float, limit: int, tenant: str | None) -> list[Conversation]:
+    """Conversations that changed since they were last scored, in one tenant or in all."""
+    query = f"{_SELECT} WHERE due_at <= ? AND {_OF_TENANT} ORDER BY due_at LIMIT ?"
+    rows = db.execute(query, (now, tenant, limit))
     return [_from_row(row) for row in rows]
 
 
-def next_due(db: Connection) -> float | None:
-    query = "SELECT min(due_at) FROM conversations WHERE due_at IS NOT NULL"
-    moment: float | None = db.execute(query).fetchone()[0]
+def next_due(db: Connection, tenant: str | None) -> float | None:
+    query = f"SELECT min(due_at) FROM conversations WHERE due_at IS NOT NULL AND {_OF_TENANT}"
+    moment: float | None = db.execute(query, (tenant,)).fetchone()[0]
     return moment
 
 

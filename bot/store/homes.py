@@ -22,7 +22,7 @@ def forget(db: Connection, tenant: str, person: str) -> None:
 
 
 def outdate(db: Connection, tenant: str) -> None:
-    """Every workspace's Home shows the data that belongs to none."""
+    """A workspace's Home may also show the data that belongs to none."""
     query = "UPDATE homes SET version = version + 1 WHERE tenant = ? OR ?"
     db.execute(query, (tenant, tenant == LOCAL_TENANT))
 

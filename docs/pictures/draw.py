@@ -14,6 +14,7 @@ from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.conversations import read_conversations
 from chat_capsule.model.runtime.results import Utterance
 from chat_capsule.model.runtime.scorer import Scorer
+from docs.pictures.install import installing
 from docs.pictures.output import HERE, Pictures, wanted
 from docs.pictures.reports import reports, totals_only
 from tests.bot.harness import (
@@ -26,6 +27,7 @@ from tests.bot.harness import (
     Harness,
     with_thresholds,
 )
+from tests.bot.installing import OAUTH
 from tests.fake_slack import FakeSlack
 
 USERS = {"customer": "UCUSTOMER", "staff": "UADMIN"}
@@ -87,7 +89,10 @@ def tuning(bot: Harness) -> Pictures:
 
 
 def play(
-    scene: Callable[[Harness], Pictures], scorer: Scorer, aggregate_only: bool = False
+    scene: Callable[[Harness], Pictures],
+    scorer: Scorer,
+    aggregate_only: bool = False,
+    oauth: bool = False,
 ) -> None:
     clock = Clock()
     with FakeSlack(clock=clock) as slack, TemporaryDirectory() as folder:
@@ -95,7 +100,7 @@ def play(
         slack.workspace.add_user("USUPERVISOR", "Supervisor A")
         settings = {"CHAT_CAPSULE_ALERT_CHANNEL": "CALERTS", "CHAT_CAPSULE_DB": f"{folder}/bot.db"}
         settings["CHAT_CAPSULE_AGGREGATE_ONLY"] = str(aggregate_only)
-        os.environ.update(slack.environ() | settings)
+        os.environ.update(slack.environ() | settings | (OAUTH if oauth else {}))
         names = {"users": {"UADMIN": "Support lead"}, "channels": {"CSUPPORT": "support"}}
         with Harness(slack, scorer, clock) as harness:
             for name, content in scene(harness):
@@ -115,3 +120,5 @@ play(hidden, shipped)
 # Thresholds either side of one text, so that there is a suggestion whichever weights are shipped.
 anger = shipped.step(shipped.initial_state, Utterance("customer", BORDERLINE))[1].anger
 play(tuning, with_thresholds(shipped, high=anger * 0.9, default=anger * 0.99, low=anger + 1e-3))
+# Last, since its settings stay in the environment.
+play(installing, shipped, oauth=True)

@@ -7,6 +7,7 @@ from chat_capsule.bot.slack.manifest import SCOPES
 from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.scorer import Scorer
 from tests.bot.harness import Clock, Harness
+from tests.bot.installing import OAUTH, set_up
 from tests.fake_slack import FakeSlack
 from tests.training_helpers import command
 
@@ -46,10 +47,11 @@ def start(slack, scorer, clock, monkeypatch):
     """Start a bot, given settings without their prefix. Starting another stops the last."""
     with ExitStack() as stack:
 
-        def start(scorer=scorer, **settings):
+        def start(scorer=scorer, oauth=False, **settings):
             stack.close()
             named = {f"CHAT_CAPSULE_{k.upper()}": v for k, v in settings.items()}
-            environ = slack.environ() | {"CHAT_CAPSULE_ALERT_CHANNEL": "CALERTS"} | named
+            environ = slack.environ() | {"CHAT_CAPSULE_ALERT_CHANNEL": "CALERTS"}
+            environ |= (OAUTH if oauth else {}) | named
             for name, value in environ.items():
                 monkeypatch.setenv(name, value)
             return stack.enter_context(Harness(slack, scorer, clock))
@@ -60,6 +62,26 @@ def start(slack, scorer, clock, monkeypatch):
 @pytest.fixture
 def bot(start):
     return start()
+
+
+@pytest.fixture
+def home(start):
+    """A deployment with OAuth, as the first workspace that added it meets it."""
+    return set_up(start(oauth=True))
+
+
+@pytest.fixture
+def elsewhere(slack, clock):
+    """A second workspace, in which every person and channel has the same id as in the first."""
+    with FakeSlack(clock=clock, team="TOTHER", oauth=slack.oauth) as fake:
+        fake.workspace.add_user("UGUEST", "Olga Other", "guest")
+        fake.workspace.channels["CSUPPORT"].name = "other-help"
+        yield fake
+
+
+@pytest.fixture
+def other(home, elsewhere):
+    return set_up(home.seen_from(elsewhere))
 
 
 @pytest.fixture

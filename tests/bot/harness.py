@@ -14,6 +14,7 @@ from pathlib import Path
 from socketserver import ThreadingMixIn
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
+from chat_capsule.bot.fleet import Fleet
 from chat_capsule.bot.server import WebApp
 from chat_capsule.bot.settings import load_settings
 from chat_capsule.bot.slack.api import web_client
@@ -62,7 +63,10 @@ class Harness:
         settings = load_settings()
         self.slack, self.clock = slack, clock
         self.database = Database(settings.chat_capsule_db)
-        self.bot = Bot(settings, web_client(settings), self.database, scorer, clock)
+        if settings.uses_oauth:
+            self.bot = Fleet(settings, self.database, scorer, clock)
+        else:
+            self.bot = Bot(settings, web_client(settings), self.database, scorer, clock)
         self._server = make_server("127.0.0.1", 0, WebApp(self.bot, True), _Server, _Quiet)
         self.url = f"http://127.0.0.1:{self._server.server_port}/slack/events"
 
@@ -74,6 +78,12 @@ class Harness:
         self._server.shutdown()
         self._server.server_close()
         self.database.close()
+
+    def seen_from(self, slack):
+        """The same deployment, as another workspace meets it."""
+        other = copy.copy(self)
+        other.slack = slack
+        return other
 
     def deliver(self, event, **envelope):
         """Have an event acknowledged, and no more."""

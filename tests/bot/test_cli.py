@@ -1,7 +1,9 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import click
 import jsonschema
@@ -9,7 +11,7 @@ import pytest
 
 from chat_capsule.bot.cli import COMMANDS, main
 from chat_capsule.bot.settings import Settings
-from chat_capsule.bot.slack.manifest import SCOPES
+from chat_capsule.bot.slack.manifest import EVENTS, SCOPES
 from chat_capsule.model.runtime.labels import CURVES, EMOTIONS, INTENTS, SATISFACTIONS
 from tests.bot.harness import ANGRY, CALM, REPOSITORY
 
@@ -120,8 +122,36 @@ def test_the_manifest_is_for_socket_mode_unless_given_an_address(cli):
     assert cli("manifest", "--url", "bot.example").exit_code == 2
 
 
+def test_the_manifest_for_oauth_has_the_redirect_and_rotation(cli):
+    manifest = json.loads(cli("manifest", "--url", "https://bot.example", "--oauth").stdout)
+
+    assert manifest["oauth_config"]["redirect_urls"] == ["https://bot.example/slack/oauth_redirect"]
+    assert manifest["settings"]["token_rotation_enabled"]
+    assert "token_rotation" not in cli("manifest").stdout
+    assert "needs --url" in cli("manifest", "--oauth").stderr
+
+
+def test_the_link_on_standard_error_carries_the_manifest(cli):
+    result = cli("manifest")
+    query = parse_qs(urlsplit(result.stderr.split()[-1]).query)
+
+    assert json.loads(query["manifest_json"][0]) == json.loads(result.stdout)
+
+
+def test_the_manifest_asks_for_the_events_that_have_listeners_and_no_others():
+    source = "".join(path.read_text() for path in (REPOSITORY / "bot/slack").rglob("*.py"))
+    patterns = set(re.findall(r'app\.event\((?:re\.compile\()?"([^"]+)"', source))
+    asked = {name.partition(".")[0] for name in EVENTS}
+    heard = {each: {name for name in asked if re.fullmatch(each, name)} for each in patterns}
+
+    assert set().union(*heard.values()) == asked
+    assert all(len(names) == each.count("|") + 1 for each, names in heard.items())
+
+
 @pytest.mark.skipif(not MANIFEST_SCHEMA.exists(), reason=f"no schema at {MANIFEST_SCHEMA}")
-@pytest.mark.parametrize("arguments", [[], ["--url", "https://bot.example"]])
+@pytest.mark.parametrize(
+    "arguments", [[], ["--url", "https://bot.example"], ["--url", "https://bot.example", "--oauth"]]
+)
 def test_the_manifest_follows_slacks_schema(cli, arguments):
     manifest = json.loads(cli("manifest", *arguments).stdout)
 

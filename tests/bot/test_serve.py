@@ -63,6 +63,8 @@ def test_over_http(slack):
             )
         slack.wait_for(lambda: len(slack.calls("conversations.history")) == 2)
         assert health(port)["ok"]
+        with pytest.raises(OSError, match="404"):
+            urlopen(url.replace("events", "install"))
 
     [started] = LOG.read_text().splitlines()
     assert BOT_TOKEN not in started

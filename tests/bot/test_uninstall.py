@@ -58,6 +58,13 @@ def test_another_workspaces_uninstall_and_one_before_a_reinstall_purge_nothing(b
     assert len(bot.turns()) == 2 and len(bot.alerts()) == 1
 
 
+def test_a_revoked_token_is_logged_and_purges_nothing(bot, slack, caplog):
+    bot.say(CALM)
+    bot.send(slack.events.tokens_revoked())
+
+    assert "revoked SLACK_BOT_TOKEN" in caplog.text and len(bot.turns()) == 1
+
+
 def test_the_command_purges_after_asking(used, cli):
     assert "only: THOME" in cli("purge", "--workspace", "THOM", "--yes").stderr
     assert cli("purge", "--workspace", "THOME", input="n\n").exit_code == 1 and traces()

@@ -29,6 +29,9 @@ Modals. `slack.modals.top(user)` is what a user has open. `slack.events.view_sub
 in, and `slack.modals.answer(user, ack)` does with the bot's answer what Slack's client would.
 `slack.home(user)` is a user's Home tab, and `slack.files.shared(channel)` what was uploaded there.
 
+OAuth. `FakeSlack(team="TOTHER", oauth=slack.oauth)` is another workspace of the same app, whose
+tokens work at either's `api_url`. `slack.oauth.approve(...)` gives the code of an install.
+
 Failing. Each takes `times` (1 unless told; None for always), and `slack.faults.clear()` ends all:
 
     slack.faults.rate_limit("chat.postMessage", retry_after=30)

@@ -7,10 +7,18 @@ from dataclasses import dataclass
 from tests.fake_slack.faults import Faults, RefusalError
 from tests.fake_slack.http_server import HttpServer
 from tests.fake_slack.methods import Methods
+from tests.fake_slack.oauth import OAuth
 from tests.fake_slack.payloads import Payloads
 from tests.fake_slack.socket_mode import SocketMode
 from tests.fake_slack.waiting import TIMEOUT, wait_for
-from tests.fake_slack.workspace import APP_TOKEN, BOT, BOT_TOKEN, SIGNING_SECRET, usual_workspace
+from tests.fake_slack.workspace import (
+    APP_TOKEN,
+    BOT,
+    BOT_TOKEN,
+    SIGNING_SECRET,
+    TEAM,
+    usual_workspace,
+)
 
 USUAL_SCOPES = (
     "channels:history",
@@ -40,8 +48,9 @@ class Call:
 class FakeSlack:
     """A context manager. `scopes` are those granted to the bot token, and may be changed later."""
 
-    def __init__(self, scopes=USUAL_SCOPES, clock=time.time):
-        self.workspace = usual_workspace(clock)
+    def __init__(self, scopes=USUAL_SCOPES, clock=time.time, team=TEAM, oauth=None):
+        self.workspace = usual_workspace(clock, team)
+        self.oauth = oauth or OAuth(clock)
         self.ephemerals = self.workspace.ephemerals
         self.faults = Faults()
         self.socket = SocketMode()
@@ -113,6 +122,8 @@ class FakeSlack:
         return "\n  ".join(["the condition never held. Latest calls:", *lines])
 
     def _answer(self, path, token, args):
+        if (owner := self.oauth.owner(token)) not in (None, self):
+            return owner._answer(path, token, args)
         folder, _, name = path.rpartition("/")
         method = URLS.get(folder) or path.removeprefix("/api/")
         with self.workspace.lock:
@@ -120,6 +131,8 @@ class FakeSlack:
                 self.faults.raise_if_due(method)
                 if method == "response_url":
                     answer = self._methods.respond(name, args)
+                elif method == "oauth.v2.access":
+                    answer = self.oauth.access(token, args)
                 elif method == "upload_url":
                     answer = self.files.upload(name, args["content"])
                 else:
@@ -137,9 +150,12 @@ class FakeSlack:
             raise RefusalError("unknown_method", req_method=method)
         if not token:
             raise RefusalError("not_authed")
-        if token not in (APP_TOKEN, BOT_TOKEN):
+        if self.oauth.owner(token):
+            if self.oauth.has_expired(token):
+                raise RefusalError("token_expired")
+        elif token not in (APP_TOKEN, BOT_TOKEN):
             raise RefusalError("invalid_auth")
-        if token == BOT_TOKEN and not self.workspace.installed:
+        if token != APP_TOKEN and not self.workspace.installed:
             raise RefusalError("account_inactive")
         if (token == APP_TOKEN) != (method == "apps.connections.open"):
             raise RefusalError("not_allowed_token_type")

@@ -8,7 +8,8 @@ from tests.fake_slack.block_kit import block_problems
 from tests.fake_slack.faults import RefusalError
 from tests.fake_slack.files import Files
 from tests.fake_slack.modals import Modals
-from tests.fake_slack.workspace import APP, BOT, BOT_USER, TEAM, TEAM_URL
+from tests.fake_slack.oauth import check_client
+from tests.fake_slack.workspace import APP, BOT, BOT_USER
 
 MAX_TEXT = 40_000
 MAX_UPDATED_TEXT = 4_000
@@ -33,6 +34,7 @@ class Methods:
         self.files = Files(self._need, self._joined)
         self.by_name = {
             "apps.connections.open": lambda args: {"url": socket_url()},
+            "apps.uninstall": self.uninstall,
             "auth.test": self.auth_test,
             "chat.delete": self.delete,
             "chat.getPermalink": self.permalink,
@@ -61,14 +63,19 @@ class Methods:
 
     def auth_test(self, args):
         return {
-            "url": TEAM_URL,
-            "team": "Home",
-            "team_id": TEAM,
+            "url": self.workspace.url,
+            "team": self.workspace.name,
+            "team_id": self.workspace.team,
             "user": self.workspace.users[BOT_USER]["name"],
             "user_id": BOT_USER,
             "bot_id": BOT,
             "is_enterprise_install": False,
         }
+
+    def uninstall(self, args):
+        check_client(args.get("client_id"), args.get("client_secret"))
+        self.workspace.installed = False
+        return {}
 
     def user_info(self, args):
         self._need("users:read")
@@ -76,7 +83,9 @@ class Methods:
 
     def list_users(self, args):
         self._need("users:read")
-        home = [user for user in self.workspace.users.values() if user["team_id"] == TEAM]
+        home = [
+            user for user in self.workspace.users.values() if user["team_id"] == self.workspace.team
+        ]
         return self._page("members", home, args)
 
     def list_groups(self, args):
@@ -145,7 +154,7 @@ class Methods:
             "user": BOT_USER,
             "bot_id": BOT,
             "app_id": APP,
-            "team": TEAM,
+            "team": self.workspace.team,
             **self._content(args),
         }
         # A reply to a message that is gone is not refused: it lands in the channel.
@@ -183,7 +192,7 @@ class Methods:
     def permalink(self, args):
         channel = self._visible(args.get("channel"))
         message = self._message(channel, args.get("message_ts"))
-        link = f"{TEAM_URL}archives/{channel.id}/p{message['ts'].replace('.', '')}"
+        link = f"{self.workspace.url}archives/{channel.id}/p{message['ts'].replace('.', '')}"
         if "thread_ts" in message:
             link += f"?thread_ts={message['thread_ts']}&cid={channel.id}"
         return {"channel": channel.id, "permalink": link}

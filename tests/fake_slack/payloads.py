@@ -3,7 +3,7 @@
 import uuid
 
 from tests.fake_slack.modals import state_of
-from tests.fake_slack.workspace import APP, BOT_USER, OTHER_TEAM, TEAM, ResponseUrl
+from tests.fake_slack.workspace import APP, BOT_USER, OTHER_TEAM, ResponseUrl
 
 EVENT_ONLY_KEYS = ("channel", "channel_type", "event_ts")
 
@@ -103,20 +103,23 @@ class Payloads:
         self._workspace.installed = False
         return {"type": "app_uninstalled"}
 
+    def tokens_revoked(self, bots=(BOT_USER,), people=()):
+        return self._event("tokens_revoked", tokens={"bot": list(bots), "oauth": list(people)})
+
     def envelope(self, event, **fields):
         """Send the same envelope again for a retry. `team_id` can be the customer's team."""
         channel = self._workspace.channels.get(event.get("item", event).get("channel"))
         installation = {
             "enterprise_id": None,
-            "team_id": TEAM,
+            "team_id": self._workspace.team,
             "user_id": BOT_USER,
             "is_bot": True,
             "is_enterprise_install": False,
         }
         envelope = {
             "type": "event_callback",
-            "team_id": TEAM,
-            "context_team_id": TEAM,
+            "team_id": self._workspace.team,
+            "context_team_id": self._workspace.team,
             "api_app_id": APP,
             "event": event,
             "event_id": f"Ev{uuid.uuid4().hex[:10].upper()}",
@@ -124,7 +127,7 @@ class Payloads:
             "authorizations": [installation],
             "is_ext_shared_channel": bool(channel and channel.connect),
         }
-        if event.get("type") == "app_uninstalled":
+        if event.get("type") in ("app_uninstalled", "tokens_revoked"):
             envelope |= dict.fromkeys(
                 ("authorizations", "context_team_id", "is_ext_shared_channel")
             )
@@ -134,7 +137,7 @@ class Payloads:
         return {
             "command": command,
             "text": text,
-            "team_id": TEAM,
+            "team_id": self._workspace.team,
             "team_domain": "home",
             "channel_id": channel,
             "channel_name": self._channel(channel).name,
@@ -213,7 +216,7 @@ class Payloads:
         return {
             "type": kind,
             "api_app_id": APP,
-            "team": {"id": TEAM, "domain": "home"},
+            "team": {"id": self._workspace.team, "domain": "home"},
             "enterprise": None,
             "is_enterprise_install": False,
             "user": {"id": user, "team_id": self._team_of(user)},
@@ -233,7 +236,7 @@ class Payloads:
         return self._workspace.channels[channel_id]
 
     def _team_of(self, user):
-        return self._workspace.users.get(user, {}).get("team_id", TEAM)
+        return self._workspace.users.get(user, {}).get("team_id", self._workspace.team)
 
     def _current(self, message):
         return self._channel(message["channel"]).messages.get(message["ts"], message)

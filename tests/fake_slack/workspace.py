@@ -33,6 +33,7 @@ class Channel:
     connect: bool = False
     archived: bool = False
     direct: bool = False
+    team: str = TEAM
     messages: dict[str, dict] = field(default_factory=dict)
 
     @property
@@ -58,8 +59,8 @@ class Channel:
             "is_ext_shared": self.connect,
             "is_org_shared": False,
             "is_pending_ext_shared": False,
-            "context_team_id": TEAM,
-            "shared_team_ids": [TEAM, OTHER_TEAM] if self.connect else [TEAM],
+            "context_team_id": self.team,
+            "shared_team_ids": [self.team, OTHER_TEAM] if self.connect else [self.team],
         }
 
 
@@ -72,7 +73,10 @@ class ResponseUrl:
 class Workspace:
     """Plain data that a test may change at any time. `clock` stamps messages and ages URLs."""
 
-    def __init__(self, clock=time.time):
+    def __init__(self, clock=time.time, team=TEAM):
+        self.team = team
+        self.name = team[1:].capitalize()
+        self.url = f"https://{self.name.lower()}.slack.example/"
         self.clock = clock
         self.users = {}
         self.groups = {}
@@ -94,7 +98,7 @@ class Workspace:
         flags = {} if role == "external" else dict.fromkeys(HOME_ONLY_FLAGS, False)
         self.users[user_id] = {
             "id": user_id,
-            "team_id": TEAM,
+            "team_id": self.team,
             "name": name.lower().replace(" ", "."),
             "real_name": name,
             "profile": {"real_name": name, "display_name": ""},
@@ -109,7 +113,7 @@ class Workspace:
     def add_group(self, group_id, handle, users):
         self.groups[group_id] = {
             "id": group_id,
-            "team_id": TEAM,
+            "team_id": self.team,
             "name": handle,
             "handle": handle,
             "date_delete": 0,
@@ -119,7 +123,7 @@ class Workspace:
 
     def add_channel(self, channel_id, name, members, **kind):
         """`kind` is any of `private`, `connect` and `archived`. List UBOT to invite the bot."""
-        self.channels[channel_id] = Channel(channel_id, name, list(members), **kind)
+        self.channels[channel_id] = Channel(channel_id, name, list(members), team=self.team, **kind)
         return channel_id
 
     def next_ts(self):
@@ -130,9 +134,9 @@ class Workspace:
         return f"{seconds}.{microseconds:06d}"
 
 
-def usual_workspace(clock=time.time):
+def usual_workspace(clock=time.time, team=TEAM):
     """One of each kind of user and channel."""
-    workspace = Workspace(clock)
+    workspace = Workspace(clock, team)
     home = [
         workspace.add_user("UADMIN", "Ada Admin", "admin"),
         workspace.add_user("UAGENT", "Alex Agent"),

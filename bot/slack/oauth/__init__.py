@@ -1,0 +1,1 @@
+"""Add to Slack: one app in several workspaces."""
