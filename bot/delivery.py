@@ -23,7 +23,7 @@ from chat_capsule.bot.reports.views import (
     view_of,
 )
 from chat_capsule.bot.retries import backoff, log_failure
-from chat_capsule.bot.store import cards, outbox, pictures, preferences
+from chat_capsule.bot.store import cards, outbox, pictures, preferences, setups
 from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.scorer import Scorer
 
@@ -103,7 +103,10 @@ class Delivery:
             card = cards.get(db, entry.card)
             channel = placement.channel_of(db, card, self.outlet.default_channel)
             chosen = preferences.of_workspace(db, self.tenant)
-        if self.aggregate_only and card.kind != "digest":
+            # It was raised between the bot's invitation and that channel's being chosen.
+            is_of_supervisors = card.key.account in setups.supervisors_channels(db, self.tenant)
+        is_too_detailed = self.aggregate_only and card.kind != "digest"
+        if is_too_detailed or (is_of_supervisors and not card.address):
             self._blank(card, "the bot now reports totals only")
             with self.database.write() as db:
                 outbox.finish(db, entry)

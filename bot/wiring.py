@@ -161,6 +161,7 @@ class Bot:
         # Logs what is wrong with the supervisors' channel now, not at the first alert.
         with suppress(UnavailableError):
             self._supervisors.guard(self._supervisors.main_channel).verdict()
+        self._backfill.begin_unseen()
         with started(self.workers):
             yield
 

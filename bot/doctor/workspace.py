@@ -60,9 +60,8 @@ class _Checks:
             yield Finding("ok", "supervisors", f"{channel} is private, with no guest or outsider.")
 
     def watched(self, supervisors: set[str]) -> Findings:
-        kinds = {"types": "public_channel,private_channel", "exclude_archived": True}
         try:
-            joined = list(self.api.pages("users.conversations", "channels", **kinds))
+            joined = self.api.joined_channels()
         except RefusedError as error:
             yield Finding("warn", "channels", f"Slack would not list them ({error}); see scopes.")
             return

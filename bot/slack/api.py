@@ -120,6 +120,12 @@ class SlackApi:
             yield from page[key]
             cursor = next_cursor(page)
 
+    def joined_channels(self) -> list[dict[str, Any]]:
+        kinds = "public_channel,private_channel"
+        return list(
+            self.pages("users.conversations", "channels", types=kinds, exclude_archived=True)
+        )
+
     def scopes(self) -> set[str] | None:
         listed = _headers(self._request("auth.test", {})).get("x-oauth-scopes")
         return None if listed is None else {scope.strip() for scope in listed.split(",")}

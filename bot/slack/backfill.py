@@ -1,6 +1,7 @@
 """Reads a channel's last 30 days when the bot is invited, a page at a time."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import ValidationError
@@ -10,12 +11,14 @@ from chat_capsule.bot.retries import backoff
 from chat_capsule.bot.slack.api import RefusedError, SlackApi, next_cursor
 from chat_capsule.bot.slack.objects import Payload
 from chat_capsule.bot.slack.translate import Translator
-from chat_capsule.bot.store import backfills, inbox, setups
+from chat_capsule.bot.store import backfills, inbox, names, setups
 from chat_capsule.bot.store.backfills import Reading
 from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.errors import first_problem
 
 HISTORY_SECONDS = 30 * 86400
+# Slack may still be retrying the events of messages this recent, which must stay live.
+RETRIED_SECONDS = 600
 PAGE_SIZE = 100
 _GONE = ("channel_not_found", "not_in_channel", "thread_not_found")
 
@@ -34,6 +37,16 @@ class Backfill:
     def begin(self, channel: str, invited_at: float) -> None:
         with self.database.write() as db:
             backfills.add(db, Reading(self.translator.tenant, channel, "", invited_at))
+
+    def begin_unseen(self) -> None:
+        """At start-up, for invitations that came while the bot was not running."""
+        until = self.api.clock() - RETRIED_SECONDS
+        with self.database.read() as db:
+            seen = {place.account for place in names.accounts(db, (self.translator.tenant,))}
+        # The next start asks again.
+        with suppress(RefusedError, UnavailableError):
+            for channel in {each["id"] for each in self.api.joined_channels()} - seen:
+                self.begin(channel, until)
 
     def step(self) -> float | None:
         """Read one page. Returns when there is more to do, if ever."""

@@ -117,3 +117,16 @@ def test_reading_ends_when_the_bot_is_removed(bot, slack, past):
     bot.wait(HOUR)
 
     assert [call.error for call in slack.calls(HISTORY)] == ["not_in_channel"]
+
+
+def test_an_invitation_from_before_the_start_is_made_up_for(bot, slack, past):
+    bot.say(HAPPY)
+    past(2, CALM)
+    slack.events.member_joined_channel("CRANDOM", BOT_USER)
+    retried = past(0.001, ANGRY)
+    with bot.bot.running():
+        slack.wait_for(lambda: CALM in texts(bot))
+    bot.send(retried)
+
+    assert texts(bot) == [CALM, ANGRY, HAPPY] and len(bot.alerts()) == 1
+    assert "CSUPPORT" not in [call.args["channel"] for call in slack.calls(HISTORY)]

@@ -96,9 +96,10 @@ def test_an_admin_can_move_the_alerts_from_home(bot, slack):
     assert "Only members" in bot.report()["text"]
 
 
-def test_what_supervisors_write_in_their_channel_is_in_no_report(bot, slack, cli):
+def test_what_supervisors_write_in_their_channel_is_in_no_report_or_alert(bot, slack, cli):
     slack.events.message("CALERTS", "USUPERVISOR", "Is the new rota ready?")
     bot.send(slack.events.member_joined_channel("CALERTS", BOT_USER))
+    bot.say(ANGRY, "USUPERVISOR", "CALERTS")
     pick(bot, "CALERTS")
     bot.say(ANGRY, "USUPERVISOR", "CALERTS")
     bot.say(CALM)

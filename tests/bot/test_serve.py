@@ -61,7 +61,7 @@ def test_over_http(slack):
             send_signed(
                 url, slack.events.envelope(slack.events.member_joined_channel(channel, "UBOT"))
             )
-        slack.wait_for(lambda: len(slack.calls("conversations.history")) == 2)
+        slack.wait_for(lambda: {"channels:history", "groups:history"} <= slack.scopes_used)
         assert health(port)["ok"]
         with pytest.raises(OSError, match="404"):
             urlopen(url.replace("events", "install"))
