@@ -22,13 +22,13 @@ from tests.bot.harness import (
     HOUR,
     LEAVING,
     MINUTE,
-    REPOSITORY,
     Clock,
     Harness,
     with_thresholds,
 )
 from tests.bot.installing import OAUTH
 from tests.fake_slack import FakeSlack
+from tests.support import REPOSITORY
 
 USERS = {"customer": "UCUSTOMER", "staff": "UADMIN"}
 OUTBURST = "Everything is down again. This is ridiculous, your service is useless."

@@ -9,7 +9,7 @@ from chat_capsule.model.runtime.scorer import Scorer
 from tests.bot.harness import Clock, Harness
 from tests.bot.installing import OAUTH, set_up
 from tests.fake_slack import FakeSlack
-from tests.training_helpers import command
+from tests.support import command
 
 
 @pytest.fixture(autouse=True)

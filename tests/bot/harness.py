@@ -24,8 +24,8 @@ from chat_capsule.bot.wiring import Bot
 from tests.fake_slack import TEAM, block_problems, send_signed, words
 from tests.fake_slack.waiting import TIMEOUT, wait_for
 from tests.fake_slack.workspace import TEAM_URL
+from tests.support import REPOSITORY
 
-REPOSITORY = Path(__file__).parents[2]
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
 ANGRY = "What the hell is wrong with you? You are a pathetic joke. Do your damn job or I cancel!"

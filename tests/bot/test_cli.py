@@ -13,7 +13,8 @@ from chat_capsule.bot.cli import COMMANDS, main
 from chat_capsule.bot.settings import Settings
 from chat_capsule.bot.slack.manifest import EVENTS, SCOPES
 from chat_capsule.model.runtime.labels import CURVES, EMOTIONS, INTENTS, SATISFACTIONS
-from tests.bot.harness import ANGRY, CALM, REPOSITORY
+from tests.bot.harness import ANGRY, CALM
+from tests.support import REPOSITORY
 
 MANIFEST_SCHEMA = REPOSITORY.parent / "shared/reference/specs/slack/manifest.schema.1.0.0.json"
 CONVERSATIONS = "\n".join(

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.bot.harness import ANGRY, ANSWER, CALM, DAY, HAPPY, REPOSITORY, export_files, zipped
+from tests.bot.harness import ANGRY, ANSWER, CALM, DAY, HAPPY, export_files, zipped
 from tests.fake_slack import words
+from tests.support import OUTSIDE_DATA
 
-REAL_EXPORTS = REPOSITORY.parent / "shared" / "data" / "slack-exports"
+REAL_EXPORTS = OUTSIDE_DATA / "slack-exports"
 THREAD = [
     {"type": "message", "user": "UMEMBER", "text": ANGRY, "ts": "100.0", "thread_ts": "100.0"},
     {"type": "message", "user": "UAGENT", "text": ANSWER, "ts": "200.0", "thread_ts": "100.0"},

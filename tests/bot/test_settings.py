@@ -3,7 +3,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from chat_capsule.bot.settings import load_settings
-from tests.bot.harness import REPOSITORY
+from tests.support import REPOSITORY
 
 
 def test_a_dot_env_saved_on_windows_is_read_and_the_environment_wins(monkeypatch):

@@ -12,7 +12,8 @@ from chat_capsule.model.runtime.bundle import GRAPHS, MODEL_CARD, Bundle
 from chat_capsule.model.runtime.errors import UserError
 from chat_capsule.model.training.checkpoint import Checkpoint
 from chat_capsule.model.training.rebuild import rebuild
-from tests.training_helpers import CONTRAST, STATIC_RECIPE, command, first_lines
+from tests.support import command
+from tests.training_helpers import CONTRAST, STATIC_RECIPE, first_lines
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import pytest
 from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.conversations import read_conversations
 from chat_capsule.model.runtime.scorer import Scorer
-from tests.training_helpers import OWN_DATA
+from tests.support import OWN_DATA
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.training_helpers import command
+from tests.support import command
 
 ANGRY = "You people are useless. I am furious and I am cancelling today."
 CALM = "Where can I download the invoice for March?"

@@ -18,16 +18,15 @@ from chat_capsule.model.runtime.conversations import read_conversations
 from chat_capsule.model.runtime.labels import LABELS
 from chat_capsule.model.runtime.results import Utterance
 from chat_capsule.model.runtime.scorer import Scorer
-from tests.training_helpers import OWN_DATA
+from tests.support import OUTSIDE_DATA, OWN_DATA
 
 STORED = Path(__file__).with_name("stored_outputs.json")
-OUTSIDE = OWN_DATA.parents[1] / "shared" / "data"
 
 
 def outside(name):
-    if not (OUTSIDE / name).exists():
-        pytest.skip(f"{name} is outside data, and is not in {OUTSIDE}")
-    return OUTSIDE / name
+    if not (OUTSIDE_DATA / name).exists():
+        pytest.skip(f"{name} is outside data, and is not in {OUTSIDE_DATA}")
+    return OUTSIDE_DATA / name
 
 
 def outputs(scorer):

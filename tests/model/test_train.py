@@ -15,7 +15,8 @@ from chat_capsule.model.training.examples import curve_of, to_dialog
 from chat_capsule.model.training.extra_labels import read_extra_labels
 from chat_capsule.model.training.recipe import RECIPES, Recipe
 from chat_capsule.model.training.stages import fit_stage
-from tests.training_helpers import CONTRAST, STATIC_RECIPE, command, first_lines
+from tests.support import command
+from tests.training_helpers import CONTRAST, STATIC_RECIPE, first_lines
 
 
 @pytest.fixture
