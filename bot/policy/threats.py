@@ -6,8 +6,8 @@ from chat_capsule.bot.records import Threat
 from chat_capsule.model.runtime.results import TurnScore
 from chat_capsule.model.runtime.text import prepare
 
-# Intent is the model's weakest head, so only a sure answer counts.
-MIN_CONFIDENCE = 0.8
+# Likelier than all other intents together, which the model seldom says of these rare ones.
+MIN_CONFIDENCE = 0.5
 
 # The few English wordings that leave no doubt. No word of the subject negates what follows, and
 # each verb needs its object: "cancel", "switch" and "escalate" are everyday technical words.

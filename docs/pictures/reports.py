@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 from docs.pictures.output import HERE, Pictures, wanted
 from tests.bot.harness import DAY, LEAVING, MINUTE, Harness, buttons, link_to
 from tests.fake_slack import send_signed
-from tests.training_helpers import command
+from tests.support import command
 
 QUESTIONS = (
     "Hello, where can I find the invoice for March?",

@@ -84,7 +84,7 @@ def test_only_a_plain_wording_counts_when_the_model_sees_no_threat(text, threat)
 
 def test_the_models_intent_counts_only_when_it_is_sure():
     assert threat_in("Wir kündigen.", intent_of("leave", 0.9)) == "leave"
-    assert threat_in("Wir kündigen.", intent_of("leave", 0.7)) is None
+    assert threat_in("Wir kündigen.", intent_of("leave", 0.4)) is None
 
 
 def test_a_calm_request_for_a_person_is_no_threat():

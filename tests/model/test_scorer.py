@@ -82,9 +82,7 @@ def test_unreadable_text_is_not_sure(shipped, text):
 
 def test_text_in_the_supported_languages_is_readable(shipped, written_checks):
     texts = [turn.text for each in written_checks for turn in each.turns]
-    unreadable = [text for text in texts if not shipped.tokenizer.encode(text).readable]
-    # The vocabulary's Chinese is Simplified, and this one is Traditional.
-    assert unreadable == ["請問門市週日有營業嗎？想過去看一下實品"]
+    assert [text for text in texts if not shipped.tokenizer.encode(text).readable] == []
 
 
 def test_conversations_before_a_bad_line_are_still_scored(shipped, chats):

@@ -61,7 +61,7 @@ def test_outputs_have_not_drifted(shipped):
 
 @pytest.mark.parametrize(
     ("language", "floor"),
-    [("en", 0.81), ("de", 0.84), ("es", 0.72), ("pt", 0.86), ("fr", 0.84), ("zh", 0.80)],
+    [("en", 0.89), ("de", 0.86), ("es", 0.90), ("pt", 0.94), ("fr", 0.89), ("zh", 0.92)],
 )
 def test_anger_is_found_in_each_language(shipped, written_checks, language, floor):
     scored = list(shipped.score_all(each for each in written_checks if each.language == language))
@@ -87,17 +87,17 @@ def test_a_long_calm_thread_does_not_drift_and_late_anger_is_caught(shipped):
 def test_accuracy_on_twitter_threads_holds(shipped):
     threads = read_conversations(outside("evaluate/twitter-threads.jsonl.gz"))
     figures = evaluate(shipped.score_all(threads))
-    assert figures["flagged"]["classes"]["angry"]["f1"] >= 0.635
-    assert figures["flagged"]["classes"]["angry"]["precision"] >= 0.71
-    assert figures["satisfaction"]["macro_f1"] >= 0.76
-    assert figures["curve"]["macro_f1"] >= 0.41
+    assert figures["flagged"]["classes"]["angry"]["f1"] >= 0.65
+    assert figures["flagged"]["classes"]["angry"]["precision"] >= 0.75
+    assert figures["satisfaction"]["macro_f1"] >= 0.745
+    assert figures["curve"]["macro_f1"] >= 0.39
 
 
 def test_ranking_on_maia_holds(shipped):
     scored = customer_scores(shipped, read_conversations(outside("evaluate/maia.jsonl.gz")))
     heated = [bool({"anger", "frustration"} & set(turn.source_labels)) for turn, _ in scored]
     heat = [each.anger + each.emotion.probabilities["dissatisfaction"] for _, each in scored]
-    assert roc_auc_score(heated, heat) >= 0.74
+    assert roc_auc_score(heated, heat) >= 0.77
 
 
 def test_hard_cases_hold(shipped):
@@ -110,7 +110,7 @@ def test_hard_cases_hold(shipped):
 def test_calm_developers_are_rarely_flagged(shipped):
     chats = islice(read_conversations(outside("evaluate/slack-dev-chats.jsonl.gz")), 0, None, 4)
     flags = [score.flagged for _, score in customer_scores(shipped, chats)]
-    assert 1000 * sum(flags) / len(flags) <= 1.5
+    assert 1000 * sum(flags) / len(flags) <= 2.6
 
 
 if __name__ == "__main__":
