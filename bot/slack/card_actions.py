@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from chat_capsule.bot import placement
 from chat_capsule.bot.events import Directory
 from chat_capsule.bot.handling import Handling
 from chat_capsule.bot.policy.roles import side_of, speaker_of
@@ -46,13 +47,16 @@ class CardActions:
     def card_of(self, press: Press) -> Card:
         with self.database.read() as db:
             card = cards.find(db, press.card)
-        if card is None or (card.key.tenant, card.channel) != (self.tenant, press.channel):
-            raise UserError("This card is no longer in use.")
-        return card
+            if card and card.key.tenant == self.tenant:
+                # Slack shows a post before we have recorded where it went.
+                main = self.supervisors.main_channel
+                if press.channel == (card.channel or placement.channel_of(db, card, main)):
+                    return card
+        raise UserError("This card is no longer in use.")
 
     def press(self, press: Press) -> None:
         card = self.card_of(press)
-        self.supervisors.admit(press.user, "use these buttons", card.channel)
+        self.supervisors.admit(press.user, "use these buttons", press.channel)
         try:
             with self._handling(press.user, press.time) as handling:
                 # Read again under the write lock, so that of two presses only one wins.

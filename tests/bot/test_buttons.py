@@ -6,6 +6,7 @@ import pytest
 
 from chat_capsule.bot import explaining
 from chat_capsule.bot.slack import replies
+from chat_capsule.bot.slack.outlet import SlackOutlet
 from chat_capsule.bot.slack.supervisors import Supervisors
 from tests.bot.harness import ANGRY, ANGRY_AGAIN, ANSWER, CALM, DAY, HAPPY, HOUR, buttons
 from tests.fake_slack import pings, send_signed, words
@@ -25,6 +26,22 @@ def test_a_card_names_the_customers_own_words_and_stores_no_copy_of_them(bot):
     assert len(" ".join(named)) < len(ANGRY) * 2 / 3
     calm, angry = bot.rows("SELECT causes FROM messages ORDER BY time")
     assert calm == (None,) and not re.search("[a-z]", angry[0])
+
+
+def test_a_press_counts_before_the_post_is_on_record(bot, slack, monkeypatch):
+    post = SlackOutlet.post
+
+    def post_then_press(*arguments):
+        sent = post(*arguments)
+        press = slack.events.button_press(slack.posts()[0], "USUPERVISOR", "I'm on it")
+        assert send_signed(bot.url, press).status == 200
+        return sent
+
+    monkeypatch.setattr(SlackOutlet, "post", post_then_press)
+    bot.say(ANGRY)
+
+    [card] = slack.posts()
+    assert "Taken by" in words(card)
 
 
 def test_an_edit_is_explained_afresh(bot, slack):
