@@ -57,5 +57,8 @@ def set_up(bot):
     assert add_to_slack(bot).status == 200
     bot.wait(1)
     bot.follow(bot.slack.posts("DUSUPERVISOR")[-1], "Pick a channel")
+    before = bot.slack.home("USUPERVISOR")
     assert bot.submit(channel="CALERTS") == {}
+    # Home is drawn after the answer, and a test must not move the clock under it.
+    bot.slack.wait_for(lambda: bot.slack.home("USUPERVISOR") is not before)
     return bot
