@@ -104,8 +104,8 @@ class Data:
         return _customer_turns((c for corpus in self._corpora for c in corpus.training), _is_angry)
 
     def held_out(self) -> Cases:
-        real = [corpus for corpus in self._corpora if corpus.recipe.calibrates]
-        return _customer_turns((c for corpus in real for c in corpus.held_out), _is_angry)
+        real = (each for corpus in self._corpora for each in corpus.for_calibration)
+        return _customer_turns(real, _is_angry)
 
     def brighter(self, language: str) -> Cases:
         (corpus,) = (each for each in self._corpora if each.name == "brighter")

@@ -5,8 +5,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from chat_capsule.bot.policy import checkpoints
-from chat_capsule.bot.records import Checkpoint, Conversation, Key, Message, Tally
-from chat_capsule.bot.scoring import utterances
+from chat_capsule.bot.records import Checkpoint, Conversation, Key, Message, Tally, utterances
 from chat_capsule.bot.store import conversations, expiry, messages, wiping
 from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.results import TurnScore

@@ -1,6 +1,6 @@
 """Works out why a turn read as angry. It costs many steps, so only a card asks for it."""
 
-from chat_capsule.bot.records import Key
+from chat_capsule.bot.records import Key, utterances
 from chat_capsule.bot.store import messages
 from chat_capsule.bot.store.database import Database
 from chat_capsule.model.runtime.explanation import explain
@@ -17,8 +17,7 @@ def explain_turn(database: Database, scorer: Scorer, key: Key, message: str) -> 
     for number, turn in enumerate(turns):
         if turn.message == message:
             before = turns[max(0, number - CONTEXT_TURNS) : number]
-            context = [Utterance(each.speaker or "staff", each.text) for each in before]
-            [(state, _)] = scorer.advance([(scorer.initial_state, context)])
+            [(state, _)] = scorer.advance([(scorer.initial_state, utterances(before))])
             spans = explain(scorer, state, Utterance("customer", turn.text))
             with database.write() as db:
                 messages.save_causes(db, turn, spans)

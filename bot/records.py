@@ -1,11 +1,12 @@
 """What is remembered of events. The store keeps these records and the policy reasons on them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from chat_capsule.bot.events import LOCAL_TENANT
 from chat_capsule.bot.preferences import Sensitivity
 from chat_capsule.model.runtime.labels import NOT_SURE, Speaker
+from chat_capsule.model.runtime.results import Utterance
 
 # A "member" is the customer of the conversations that they start, and staff in the others.
 Side = Literal["customer", "staff", "member", "bot"]
@@ -220,3 +221,7 @@ class Card(NamedTuple):
     @property
     def is_standing_alert(self) -> bool:
         return self.kind == "alert" and not self.dismissed_by
+
+
+def utterances(turns: Sequence[Message]) -> list[Utterance]:
+    return [Utterance(turn.speaker or "staff", turn.text) for turn in turns if not turn.expired]

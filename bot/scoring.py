@@ -12,10 +12,10 @@ from chat_capsule.bot.policy.tally import add_turn, with_kept_score, with_score
 from chat_capsule.bot.policy.warnings import Sign, sign_in
 from chat_capsule.bot.preferences import Preferences
 from chat_capsule.bot.raising import Raiser
-from chat_capsule.bot.records import Checkpoint, Conversation, Message, Tally
+from chat_capsule.bot.records import Checkpoint, Conversation, Message, Tally, utterances
 from chat_capsule.bot.store import cards, conversations, expiry, messages, preferences
 from chat_capsule.model.runtime.bundle import Thresholds
-from chat_capsule.model.runtime.results import TurnScore, Utterance
+from chat_capsule.model.runtime.results import TurnScore
 from chat_capsule.model.runtime.scorer import Scorer
 
 
@@ -59,10 +59,6 @@ def load(db: Connection, conversation: Conversation, digest: str) -> Work:
             state = checkpoint.state
     conversation = conversation._replace(state=state, tally=tally, digest=digest)
     return Work(conversation, turns, replay, judged_until, chosen, checkpoint)
-
-
-def utterances(turns: Sequence[Message]) -> list[Utterance]:
-    return [Utterance(turn.speaker or "staff", turn.text) for turn in turns if not turn.expired]
 
 
 def score(scorer: Scorer, batch: Sequence[Work]) -> list[Work]:

@@ -28,6 +28,10 @@ class Corpus:
         return tuple(sorted({label for turn in turns for label in turn.source_labels or ()}))
 
     @property
+    def for_calibration(self) -> list[Conversation]:
+        return self.held_out if self.recipe.calibrates else []
+
+    @property
     def taught_texts(self) -> list[str]:
         # From the other end of the hash than the held-out share.
         chosen = (each for each in self.training if _place(each) >= 1 - self.recipe.taught)

@@ -63,8 +63,12 @@ class Run:
         return Checkpoint(student.network, vocabulary, THRESHOLDS, ranges, self._history())
 
     def held_out(self) -> list[Batch]:
-        real = [corpus for corpus in self.corpora if corpus.recipe.calibrates]
-        dialogs = [to_dialog(each, c.name) for c in real for each in c.held_out if labels_of(each)]
+        dialogs = [
+            to_dialog(each, corpus.name)
+            for corpus in self.corpora
+            for each in corpus.for_calibration
+            if labels_of(each)
+        ]
         return list(self.batcher.batches(dialogs))
 
     @cached_property

@@ -29,7 +29,7 @@ def fit_teacher(
     if not weighted:
         raise UserError("The teacher has nothing to learn from; label some customers' emotions.")
     teacher, _ = fit_stage(stage, weighted, batcher, file, seed)
-    real = [each for corpus in corpora if corpus.recipe.calibrates for each in corpus.held_out]
+    real = [each for corpus in corpora for each in corpus.for_calibration]
     calibrate(teacher, list(batcher.batches(lone_turns(real))))
     return teacher, batcher
 
