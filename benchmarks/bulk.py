@@ -3,10 +3,11 @@
 import json
 import subprocess
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import psutil
@@ -15,15 +16,16 @@ from tabulate import tabulate
 from benchmarks import serving
 from benchmarks.datasets import Data
 from benchmarks.targets import verdict
+from benchmarks.turns import Cost, medians, timed
 from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.results import Utterance
 from chat_capsule.model.runtime.scorer import Scorer
 
 MIN_SHARE = 0.8
-ROUNDS = 3
 FEW_MESSAGES = 10_000
 # What counts as flat.
 MAX_GROWTH = 1.2
+_RAW = "raw scoring, batched on all cores"
 _COMMANDS = {"`score`": ("score", "--json"), "`import`": ("import",)}
 _SHORT_CHAT = [Utterance("customer", "help"), Utterance("staff", "yes")] * 5
 
@@ -36,8 +38,8 @@ def _write(path: Path, chats: Iterable[Iterable[Utterance]]) -> Path:
     return path
 
 
-def _run(bundle: Bundle, arguments: Iterable[str], file: Path) -> tuple[float, float, float]:
-    """Seconds, seconds of CPU and peak resident megabytes, on an empty database."""
+def _run(bundle: Bundle, arguments: Iterable[str], file: Path) -> tuple[Cost, float]:
+    """With its peak resident megabytes, on an empty database."""
     command, peak, cpu = [*serving.BOT, *arguments, str(file)], 0, 0
     with serving.fresh_install(bundle) as (_, environ):
         start = time.perf_counter()
@@ -49,7 +51,7 @@ def _run(bundle: Bundle, arguments: Iterable[str], file: Path) -> tuple[float, f
                     peak, cpu = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
         if process.returncode:
             raise RuntimeError(f"{command} failed")
-        return time.perf_counter() - start, cpu, peak / 1e6
+        return Cost(time.perf_counter() - start, cpu), peak / 1e6
 
 
 def _rates(bundle: Bundle, data: Data, folder: Path) -> str:
@@ -57,20 +59,14 @@ def _rates(bundle: Bundle, data: Data, folder: Path) -> str:
     messages = sum(len(each.turns) for each in chats)
     file = _write(folder / "chats.jsonl", (each.utterances for each in chats))
 
-    def take_turns() -> list[tuple[float, ...]]:
-        start, cpu = time.perf_counter(), time.process_time()
-        for _ in scorer.score_all(chats):
-            pass
-        raw = time.perf_counter() - start, time.process_time() - cpu
-        return [raw, *(_run(bundle, arguments, file)[:2] for arguments in _COMMANDS.values())]
+    def command(name: str) -> Cost:
+        return _run(bundle, _COMMANDS[name], file)[0]
 
-    # A machine's speed drifts by more than the margin, so each is timed between the others.
-    rounds = [take_turns() for _ in range(ROUNDS)]
-    (raw, raw_cpu), *commands = (
-        map(median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True)
-    )
-    rows = [["raw scoring, batched on all cores", messages / raw, 1000 * raw_cpu / messages]]
-    for name, (wall, cpu) in zip(_COMMANDS, commands, strict=True):
+    raw_scoring = {_RAW: lambda: timed(partial(deque, scorer.score_all(chats), 0))}
+    costs = medians(raw_scoring | {name: partial(command, name) for name in _COMMANDS})
+    raw, raw_cpu = costs.pop(_RAW)
+    rows = [[_RAW, messages / raw, 1000 * raw_cpu / messages]]
+    for name, (wall, cpu) in costs.items():
         target = verdict(f"{MIN_SHARE:.0%}", raw / wall >= MIN_SHARE)
         rows.append([name, messages / wall, 1000 * cpu / messages, f"{raw / wall:.0%}", target])
     headers = [f"{messages:,} Slack messages", "per second", "CPU ms each", "of raw", "target"]
@@ -82,7 +78,7 @@ def _memory(bundle: Bundle, folder: Path, many: int) -> str:
     files = [_write(folder / f"{n}.jsonl", [_SHORT_CHAT] * (n // len(_SHORT_CHAT))) for n in sizes]
     rows = []
     for name, arguments in _COMMANDS.items():
-        small, large = (_run(bundle, arguments, file)[2] for file in files)
+        small, large = (_run(bundle, arguments, file)[1] for file in files)
         target = verdict(f"{MAX_GROWTH}", large <= MAX_GROWTH * small)
         rows.append([name, small, large, large / small, target])
     headers = ["peak resident MB", *(f"{size:,} messages" for size in sizes), "ratio", "target"]

@@ -16,6 +16,7 @@ from tabulate import tabulate
 
 from benchmarks import serving
 from benchmarks.datasets import Data
+from benchmarks.turns import Cost, medians
 from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.conversations import Conversation, Turn
 from tests.bot.harness import CALM
@@ -23,7 +24,6 @@ from tests.fake_desks import DESKS, FakeChatwoot, FakeIntercom
 from tests.fake_desks.wire import Webhook
 
 _CONVERSATIONS = 120
-_ROUNDS = 3
 _PROBE_SECONDS = 4
 _PROBE_GAP_SECONDS = 0.02
 _MAIL_GAP_SECONDS = 0.5
@@ -107,16 +107,10 @@ class _Bench:
                 paths[f"{desk.name.capitalize()}, {label}"] = partial(_desk_requests, desk, channel)
         for make in paths.values():
             self._cost(make, conversations[:10])
-        # They take turns, so a noisy spell falls on all of them.
-        rounds = [
-            [self._cost(make, conversations) for make in paths.values()] for _ in range(_ROUNDS)
-        ]
-        costs = [
-            [median(each) for each in zip(*path, strict=True)] for path in zip(*rounds, strict=True)
-        ]
+        costs = medians({name: partial(self._cost, paths[name], conversations) for name in paths})
         rows = [
-            [name, f"{1 / wall:.0f}", f"{costs[0][0] / wall:.0%}", f"{cpu * 1000:.2f}"]
-            for name, (wall, cpu) in zip(paths, costs, strict=True)
+            [name, f"{1 / wall:.0f}", f"{costs['Slack'].wall / wall:.0%}", f"{cpu * 1000:.2f}"]
+            for name, (wall, cpu) in costs.items()
         ]
         headers = ["path", "messages per second", "of Slack's", "CPU ms per message"]
         return tabulate(rows, headers, "github", disable_numparse=True)
@@ -141,7 +135,7 @@ class _Bench:
 
     def _cost(
         self, make: Callable[[Sequence[Conversation]], list[bytes]], chats: Sequence[Conversation]
-    ) -> tuple[float, float]:
+    ) -> Cost:
         return self._bot.cost(make(chats), sum(len(each.turns) for each in chats))
 
     def _send_slowly(self, requests: Sequence[bytes]) -> list[float]:

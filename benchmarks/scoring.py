@@ -1,35 +1,21 @@
 """Scoring speed, text in to scores out, beside DistilBERT in the same run."""
 
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from statistics import median
 
 import torch
 from tabulate import tabulate
 
 from benchmarks.datasets import Data
 from benchmarks.distilbert import OnnxDistilBert, distilbert_pipeline
+from benchmarks.turns import Work, seconds
 from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.conversations import Conversation, Turn
 from chat_capsule.model.runtime.results import Utterance
 from chat_capsule.model.runtime.scorer import Scorer
 
-Work = Callable[[], object]
-_REPEATS = 3
 _MESSAGES = 600
 _GPU_MESSAGES = 8000
-
-
-def seconds(contestants: Mapping[str, Work], repeats: int = _REPEATS) -> dict[str, float]:
-    """Median times after a warm-up. They take turns, so a noisy spell falls on all of them."""
-    times: dict[str, list[float]] = {name: [] for name in contestants}
-    for _ in range(1 + repeats):
-        for name, work in contestants.items():
-            start = time.perf_counter()
-            work()
-            times[name].append(time.perf_counter() - start)
-    return {name: median(each[1:]) for name, each in times.items()}
 
 
 def _first_messages(conversations: Sequence[Conversation], count: int) -> list[Conversation]:

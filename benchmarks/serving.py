@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 import psutil
 from slack_sdk.signature import SignatureVerifier
 
+from benchmarks.turns import Cost
 from chat_capsule.model.runtime.bundle import Bundle
 from chat_capsule.model.runtime.conversations import Conversation
 from tests.bot.harness import free_port
@@ -57,7 +58,7 @@ class Served(NamedTuple):
     def wait_until_posted(self) -> None:
         wait_for(lambda: not self.value(_POSTS_DUE, time.time()), PATIENCE_SECONDS)
 
-    def cost(self, requests: Sequence[bytes], messages: int) -> tuple[float, float]:
+    def cost(self, requests: Sequence[bytes], messages: int) -> Cost:
         """Seconds per message: on the clock until all are stored, and of the bot's CPU."""
         last, start, cpu = self.last_row(), time.perf_counter(), self.cpu_seconds
         send(self.port, requests)
@@ -65,7 +66,7 @@ class Served(NamedTuple):
         wall = time.perf_counter() - start
         # Or else these alerts would be posted on the next run's time.
         self.wait_until_posted()
-        return wall / messages, (self.cpu_seconds - cpu) / messages
+        return Cost(wall / messages, (self.cpu_seconds - cpu) / messages)
 
 
 @contextmanager

@@ -5,14 +5,14 @@ import re
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from tabulate import tabulate
 
 from benchmarks.filled import MESSAGES, fill
+from benchmarks.turns import medians, timed
 from chat_capsule.model.runtime.bundle import Bundle
 from tests.support import REPOSITORY
 
@@ -29,7 +29,6 @@ _MODEL = re.compile(r"\| +(onnxruntime|sentencepiece|torch)$", re.MULTILINE)
 
 
 def table(bundle: Bundle) -> str:
-    seconds: dict[str, list[tuple[float, float]]] = defaultdict(list)
     with TemporaryDirectory() as folder:
         fill(path := Path(folder) / "bot.db", bundle, time.time(), STORED)
         # As in an install, every module's bytecode is cached, here by the first run.
@@ -43,12 +42,8 @@ def table(bundle: Bundle) -> str:
             ).stderr
 
         imports = {name: run("-X", "importtime", *each) for name, each in _ARGUMENTS.items()}
-        for _ in range(ROUNDS):
-            for name, arguments in _ARGUMENTS.items():
-                began, used = time.perf_counter(), sum(os.times()[2:4])
-                run(*arguments)
-                seconds[name].append((time.perf_counter() - began, sum(os.times()[2:4]) - used))
-    middle = {name: [*map(median, zip(*times, strict=True))] for name, times in seconds.items()}
+        runs = {name: partial(run, *arguments) for name, arguments in _ARGUMENTS.items()}
+        middle = medians({n: partial(timed, runs[n], 1, _children_cpu) for n in runs}, ROUNDS)
     bare_wall, bare_cpu = middle[_BARE]
     rows = [
         [name, wall, wall / bare_wall, cpu, cpu / bare_cpu, _model_parts(imports[name])]
@@ -56,6 +51,10 @@ def table(bundle: Bundle) -> str:
     ]
     heads = ["whole process", "seconds", f"ratio (target: {TARGET})", "CPU seconds", "ratio"]
     return tabulate(rows, [*heads, "model libraries loaded"], "github", floatfmt=".2f")
+
+
+def _children_cpu() -> float:
+    return sum(os.times()[2:4])
 
 
 def _model_parts(imports: str) -> str:
