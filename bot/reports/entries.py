@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
+from itertools import count
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -43,9 +44,11 @@ def entry(db: Connection, each: Activity, scope: Scope) -> Entry:
 
 def page(db: Connection, found: Iterable[Activity], scope: Scope, start: int, size: int) -> Page:
     """Past the end of a list that has shrunk, this is its last page. Aggregate-only has none."""
-    found = list(found)
+    numbers = count()
+    counted = (each for each, _ in zip(found, numbers, strict=False))
+    worst = heapq.nlargest(start + size, counted, key=urgency)
+    total = next(numbers)
     if scope.sight.aggregate_only:
-        return Page([], 0, len(found), size)
-    start = min(start, max(len(found) - 1, 0) // size * size)
-    worst = heapq.nlargest(start + size, found, key=urgency)[start:]
-    return Page([entry(db, each, scope) for each in worst], start, len(found), size)
+        return Page([], 0, total, size)
+    start = min(start, max(total - 1, 0) // size * size)
+    return Page([entry(db, each, scope) for each in worst[start:]], start, total, size)

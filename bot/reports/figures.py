@@ -46,9 +46,9 @@ def build_report(
     suggest_staff: bool = False,
 ) -> Report:
     totals, before = Totals(), Totals()
-    troubled = [
-        each for each in selections.in_period(db, scope, now) if "attention" in totals.add(each)
-    ]
+    found = selections.in_period(db, scope, now)
+    troubled = (each for each in found if "attention" in totals.add(each))
+    concerns = entries.page(db, troubled, scope, 0, MAX_CONCERNS).entries
     earlier = scope._replace(since=period_before[0], until=period_before[1])
     for each in selections.in_period(db, earlier, now):
         before.add(each)
@@ -69,6 +69,6 @@ def build_report(
         before=before,
         about=about,
         accounts=[] if scope.account else standings(accounts, totals, before),
-        concerns=entries.page(db, troubled, scope, 0, MAX_CONCERNS).entries,
+        concerns=concerns,
         suggested_staff=activity.frequent_answerers(db, scope, *limits) if suggest_staff else [],
     )

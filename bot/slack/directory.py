@@ -1,7 +1,10 @@
 """Who is who in a live workspace. Answers are cached, and old ones outlast an outage."""
 
+import threading
 from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
+
+from cachetools import LRUCache
 
 from chat_capsule.bot.events import Account, Clock, Person, UnavailableError
 from chat_capsule.bot.settings import Settings, setting_error
@@ -12,7 +15,8 @@ PERSON_SECONDS = 3600
 CHANNEL_SECONDS = 600
 GROUP_SECONDS = 300
 STALE_RETRY_SECONDS = 60
-MAX_CACHED = 50_000
+# Slack allows 100 look-ups of people a minute, so about this many can be fresh at once.
+MAX_CACHED = 6000
 
 Value = TypeVar("Value")
 
@@ -22,11 +26,13 @@ class Cache(Generic[Value]):
         self._fetch = fetch
         self._seconds = seconds
         self._clock = clock
-        self._entries: dict[str, tuple[Value, float]] = {}
+        self._entries: LRUCache[str, tuple[Value, float]] = LRUCache(MAX_CACHED)
+        self._lock = threading.Lock()
 
     def peek(self, key: str) -> tuple[Value, bool] | None:
         """What is known without a call, and whether it is fresh."""
-        entry = self._entries.get(key)
+        with self._lock:
+            entry = self._entries.get(key)
         return (entry[0], entry[1] > self._clock()) if entry else None
 
     def get(self, key: str) -> Value:
@@ -39,13 +45,13 @@ class Cache(Generic[Value]):
             if entry is None:
                 raise
             value, seconds = entry[0], STALE_RETRY_SECONDS
-        if len(self._entries) >= MAX_CACHED:
-            self._entries.clear()
-        self._entries[key] = value, self._clock() + seconds
+        with self._lock:
+            self._entries[key] = value, self._clock() + seconds
         return value
 
     def forget(self, key: str) -> None:
-        self._entries.pop(key, None)
+        with self._lock:
+            self._entries.pop(key, None)
 
 
 def fetch_user(api: SlackApi, user: str) -> User:

@@ -3,6 +3,7 @@
 import calendar
 import logging
 import math
+from collections import Counter
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from datetime import datetime
@@ -26,6 +27,7 @@ from chat_capsule.bot.slack.replies import attempt, quietly
 from chat_capsule.bot.slack.report_blocks import rating_blocks
 from chat_capsule.bot.slack.settings_forms import OPEN_SETTINGS, channel_menu
 from chat_capsule.bot.store import homes
+from chat_capsule.bot.store.activity import Activity
 from chat_capsule.bot.store.database import Database
 
 # The start of the id of each button that draws the tab again.
@@ -98,22 +100,29 @@ class Home:
                 homes.forget(db, self.tenant, user)
 
     def _draw(self, user: str, start: int) -> list[Block]:
+        counts: Counter[str] = Counter()
+
+        def count(each: Activity) -> Activity:
+            if each.flagged and not each.recovered:
+                counts.update(angry=1, unanswered=each.unanswered)
+            return each
+
         with self.readers.admit(user) as reader:
             scope, zone = reader.scope(0, math.inf), reader.calendar.zone
-            found = list(selections.still_open(reader.db, scope, reader.now))
+            found = map(count, selections.still_open(reader.db, scope, reader.now))
             page = entries.page(reader.db, found, scope, start, PAGE_SIZE)
             agreement = _agreement(reader)
-        angry = [each for each in found if each.flagged and not each.recovered]
         heading = f"*{counted(page.total, 'open conversation')}*"
-        if angry:
-            unanswered = sum(each.unanswered for each in angry)
-            heading += f": {len(angry):,} still angry, {unanswered:,} of them with no reply"
+        if angry := counts["angry"]:
+            heading += f": {angry:,} still angry, {counts['unanswered']:,} of them with no reply"
+        elif not page.total:
+            heading = "*No conversation is open.*"
         refresh = value_button("Refresh", f"{HOME_ACTION}refresh", str(page.start))
         as_of = f"As of {datetime.fromtimestamp(reader.now, zone):%a %H:%M}"
         turning = page_buttons(page, HOME_ACTION, str) if page.entries else []
         order = ("worst first", extent(page)) if page.entries else ()
         return [
-            section(heading if found else "*No conversation is open.*") | {"accessory": refresh},
+            section(heading) | {"accessory": refresh},
             context(as_of, *order, "totals only" if reader.sight.aggregate_only else ""),
             *entry_blocks(page.entries, zone, self.readers.presenter, with_status=False),
             *([actions(*turning)] if turning else []),

@@ -56,7 +56,7 @@ def _wipe_pages(database: Database) -> None:
             count = 0
     file = database.file
     # The search holds no lock; each page that it finds is read again under one.
-    starts = [start for start in range(size, count * size, size) if start != _LOCK_OFFSET]
+    starts = (start for start in range(size, count * size, size) if start != _LOCK_OFFSET)
     found = [start for start in starts if any(_leftovers(file, start, size))]
     for first in range(0, max(len(found), 1), PAGES_PER_LOCK):
         with database.at_rest() as db:

@@ -11,13 +11,14 @@ from chat_capsule.model.runtime.bundle import GRAPHS, Bundle, Provider, unusable
 from chat_capsule.model.runtime.labels import LABELS, NOT_SURE, SPEAKERS, Speaker
 from chat_capsule.model.runtime.results import Prediction, TurnScore
 from chat_capsule.model.runtime.sessions import CudaUnavailableError, open_session
-from chat_capsule.model.runtime.tokenizer import Tokens
+from chat_capsule.model.runtime.tokenizer import MAX_TOKENS, Tokens
 
 INPUTS = ("token_ids", "lengths", "speakers")
 OUTPUTS = (*LABELS, "attention")
 
-# A CPU batch should stay in the core's cache; a GPU wants all it can get.
-_BATCH_TOKENS = {"cpu": 512, "cuda": 32768}
+# ONNX Runtime keeps the memory of its largest runs, and a CPU gains nothing from a batch that is
+# larger than one long message. A GPU wants all it can get.
+_BATCH_TOKENS = {"cpu": MAX_TOKENS, "cuda": 32768}
 # The few words that matter in a page of C++ signatures.
 _CUDA_FAILURE = re.compile(r"\w+ failure \d+: [^;]*\w")
 
