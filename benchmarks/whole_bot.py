@@ -1,7 +1,7 @@
 """Signed events in to scored and stored, as fast as they are taken, and what `serve` costs."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from tabulate import tabulate
@@ -38,7 +38,7 @@ def tables(bundle: Bundle, data: Data, peer: str) -> Iterator[str]:
                 sample = serving.slack_requests(bot.slack, chats)[:: messages // _PEER_EVENTS]
                 return timed(partial(serving.send, peer_port, sample), len(sample))
 
-            contestants = {
+            contestants: dict[str, Callable[[], Cost]] = {
                 _OURS[0]: partial(ours, ""),
                 _OURS[1]: lambda: ours(str(time.time_ns())),
                 _PEER: theirs,
