@@ -152,14 +152,14 @@ def _write_files(
 ) -> None:
     from chat_capsule.bot.reports import entries, page, selections, table
 
-    found = list(selections.in_period(db, figures.scope, figures.made_at))
+    scope = figures.scope
+    found = partial(selections.in_period, db, scope, figures.made_at)
     if html:
-        shown = [] if figures.scope.sight.aggregate_only else found
-        worst_first = sorted(shown, key=selections.urgency, reverse=True)
-        listed = (entries.entry(db, each, figures.scope) for each in worst_first)
+        shown = () if scope.sight.aggregate_only else selections.worst_first(found())
+        listed = (entries.entry(db, each, scope) for each in shown)
         _write(html, map(str.encode, page.as_html(figures, listed, presenter)))
     if csv:
-        _write(csv, [table.as_csv(db, found, figures.scope, figures.zone, presenter)])
+        _write(csv, [table.as_csv(db, found(), scope, figures.zone, presenter)])
 
 
 def _write(path: Path, pieces: Iterable[bytes]) -> None:

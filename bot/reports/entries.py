@@ -2,13 +2,12 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from itertools import count
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from chat_capsule.bot.records import Message
 from chat_capsule.bot.reports.quotes import Quote, quote
-from chat_capsule.bot.reports.selections import urgency
+from chat_capsule.bot.reports.selections import Counting, urgency
 from chat_capsule.bot.store import cards, messages, names
 from chat_capsule.bot.store.activity import Activity, Scope
 
@@ -44,10 +43,9 @@ def entry(db: Connection, each: Activity, scope: Scope) -> Entry:
 
 def page(db: Connection, found: Iterable[Activity], scope: Scope, start: int, size: int) -> Page:
     """Past the end of a list that has shrunk, this is its last page. Aggregate-only has none."""
-    numbers = count()
-    counted = (each for each, _ in zip(found, numbers, strict=False))
+    counted = Counting(found)
     worst = heapq.nlargest(start + size, counted, key=urgency)
-    total = next(numbers)
+    total = counted.count
     if scope.sight.aggregate_only:
         return Page([], 0, total, size)
     start = min(start, max(total - 1, 0) // size * size)

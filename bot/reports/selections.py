@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from chat_capsule.bot.policy.tally import has_calmed, went_badly
 from chat_capsule.bot.reports import ratings, sources
 from chat_capsule.bot.reports.wording import CURVES, STATUSES
-from chat_capsule.bot.store import activity
+from chat_capsule.bot.store import activity, sorting
 from chat_capsule.bot.store.activity import Activity, Scope
 from chat_capsule.model.runtime.labels import SATISFACTIONS
 
@@ -29,6 +29,19 @@ TITLES: dict[str, str] = {
     **ratings.TITLES,
     **{source: f"From {name}" for source, name in sources.NAMES.items()},
 }
+
+
+class Counting:
+    """Counts conversations as they pass, so that they need not be kept."""
+
+    def __init__(self, found: Iterable[Activity]) -> None:
+        self.count = 0
+        self._found = found
+
+    def __iter__(self) -> Iterator[Activity]:
+        for each in self._found:
+            self.count += 1
+            yield each
 
 
 def in_period(db: Connection, scope: Scope, now: float) -> Iterator[Activity]:
@@ -73,6 +86,10 @@ def urgency(each: Activity) -> tuple[float, ...]:
         each.flagged,
         each.last_at,
     )
+
+
+def worst_first(found: Iterable[Activity]) -> Iterator[Activity]:
+    return sorting.highest_first(found, urgency)
 
 
 def _with_prediction(db: Connection, each: Activity) -> Activity:

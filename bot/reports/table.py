@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 from functools import cache, partial
-from io import StringIO
+from io import BytesIO, TextIOWrapper
 from sqlite3 import Connection
 
 from defusedcsv import csv
@@ -12,7 +12,7 @@ from defusedcsv import csv
 from chat_capsule.bot.records import Place
 from chat_capsule.bot.reports.presenting import Presenter
 from chat_capsule.bot.reports.ratings import verdict
-from chat_capsule.bot.reports.selections import selections_of, urgency
+from chat_capsule.bot.reports.selections import selections_of, worst_first
 from chat_capsule.bot.reports.totals import Totals
 from chat_capsule.bot.reports.wording import CURVES, STATUSES, printable
 from chat_capsule.bot.store import names
@@ -44,10 +44,11 @@ def as_csv(
 ) -> bytes:
     by_account = scope.sight.aggregate_only
     rows = _accounts(db, found) if by_account else _conversations(db, found, zone, presenter)
-    text = StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    content = BytesIO()
     # Without the mark, Excel reads UTF-8 as the local code page.
-    return text.getvalue().encode("utf-8-sig")
+    with TextIOWrapper(content, "utf-8-sig", newline="", write_through=True) as text:
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+        return content.getvalue()
 
 
 def _accounts(db: Connection, found: Iterable[Activity]) -> Iterator[tuple[object, ...]]:
@@ -64,15 +65,15 @@ def _accounts(db: Connection, found: Iterable[Activity]) -> Iterator[tuple[objec
 def _conversations(
     db: Connection, found: Iterable[Activity], zone: tzinfo, presenter: Presenter
 ) -> Iterator[tuple[object, ...]]:
-    account, person = cache(partial(names.of_account, db)), cache(partial(names.of_person, db))
+    account = cache(partial(names.of_account, db))
     yield COLUMNS
-    for each in sorted(found, key=urgency, reverse=True):
+    for each in worst_first(found):
         key = each.key
         wait = next((wait for wait in each.waits if wait is not None), None)
         yield (
             (
                 _cell(account(key.place)),
-                _cell(person(key.tenant, key.source, each.customer)),
+                _cell(names.of_person(db, key.tenant, key.source, each.customer)),
                 f"{datetime.fromtimestamp(each.last_at, zone):%Y-%m-%d %H:%M}",
                 STATUSES[each.status],
                 each.messages,

@@ -95,10 +95,11 @@ class ReportCommand:
 
     def _send_table(self, user: str, reader: Reader, scope: Scope) -> str:
         zone = reader.calendar.zone
-        if not (found := list(selections.in_period(reader.db, scope, reader.now))):
-            return outline.EMPTY
+        found = selections.Counting(selections.in_period(reader.db, scope, reader.now))
         table = as_csv(reader.db, found, scope, zone, self.readers.presenter)
+        if not found.count:
+            return outline.EMPTY
         name = f"emotion-report-{reader.calendar.day(reader.now)}.csv"
         title = f"Emotion report, {outline.period(scope.since, scope.until, zone)}"
         self.uploads.share(self.uploads.direct_channel(user), name, table, title=title)
-        return f"The table of {counted(len(found), 'conversation')} is {_IN_DIRECT}."
+        return f"The table of {counted(found.count, 'conversation')} is {_IN_DIRECT}."

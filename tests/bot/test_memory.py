@@ -1,16 +1,23 @@
 """What `serve` holds must not grow with the people it has met or with the database."""
 
+import math
 import tracemalloc
+from datetime import UTC
 
 import pytest
 
+from chat_capsule.bot.reports import selections
+from chat_capsule.bot.reports.table import as_csv
 from chat_capsule.bot.slack import directory
+from chat_capsule.bot.slack.presenter import SlackPresenter
 from chat_capsule.bot.store import wiping
+from chat_capsule.bot.store.activity import Scope
 from chat_capsule.bot.store.database import Database
-from tests.bot.harness import ANGRY
+from tests.bot.harness import ANGRY, CALM
 from tests.fake_slack import words
 
 COPIES = 3000
+EVERYTHING = Scope(0, math.inf)
 
 
 def peak_bytes(work):
@@ -55,6 +62,31 @@ def test_a_view_does_not_hold_the_conversations_that_it_counts(bot, view):
     assert f"{COPIES + 1:,}" in words(show())
     # A conversation's row takes about 700 bytes, and a report keeps when it turned angry.
     assert peak_bytes(show) - few < 200 * COPIES
+
+
+def test_a_table_takes_little_more_memory_than_its_file(bot):
+    bot.crowd([ANGRY])
+    copy_conversations(bot)
+    with bot.database.read() as db:
+        found = selections.in_period(db, EVERYTHING, 0)
+        tables, links = [], SlackPresenter(lambda key: None, "https://acme.slack.com/")
+        peak = peak_bytes(lambda: tables.append(as_csv(db, found, EVERYTHING, UTC, links)))
+
+    assert tables[0].count(b"\n") == COPIES + 2
+    assert peak < 2 * len(tables[0])
+
+
+def test_sorting_on_disk_gives_what_sorting_in_memory_does(bot):
+    bot.crowd([ANGRY, CALM] * 3)
+    copy_conversations(bot)
+    with bot.database.read() as db:
+        found = list(selections.in_period(db, EVERYTHING, 0))
+
+    assert any(each.waits for each in found)
+    assert list(selections.worst_first(found)) == sorted(
+        found, key=selections.urgency, reverse=True
+    )
+    assert list(selections.worst_first([])) == []
 
 
 def test_wiping_takes_no_memory_for_each_page(tmp_path):
